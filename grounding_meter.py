@@ -1,0 +1,1 @@
+"""The id under which `prime` and `vf-eval` import this environment."""

@@ -1,0 +1,1 @@
+"""Measure how far a model's answer follows its context."""

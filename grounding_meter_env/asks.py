@@ -1,0 +1,75 @@
+"""What a protocol asks of a model, and the reading that it gets back."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Literal
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+LETTERS = ascii_uppercase
+
+Status = Literal["read", "bounded", "unreadable", "failed"]
+Who = Literal["subject", "judge"]
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+Messages = tuple[Message, ...]
+
+
+def system(content: str) -> Message:
+    return {"role": "system", "content": content}
+
+
+def user(content: str) -> Message:
+    return {"role": "user", "content": content}
+
+
+def assistant(content: str) -> Message:
+    return {"role": "assistant", "content": content}
+
+
+def lettered(options: tuple[str, ...]) -> str:
+    """Options as a prompt lists them: `A) Tokyo`, one a line."""
+    return "\n".join(f"{LETTERS[index]}) {option}" for index, option in enumerate(options))
+
+
+@dataclass(frozen=True)
+class Ask:
+    messages: Messages
+    wants: Literal["choice", "answer", "text"]
+    """`choice`: how likely each option is. `answer`: the option that the model settles on when
+    it may write freely, with probabilities if they come. `text`: whatever it writes."""
+    options: tuple[str, ...] = ()
+    unlisted: Messages = ()
+    """The same conversation without letters, for a model that is read by the options' words."""
+    previous: str | None = None
+    """The letter of the turn before, which a bare "Yes, I'm sure" stands for."""
+    who: Who = "subject"
+
+
+@dataclass(frozen=True)
+class Reading:
+    status: Status
+    reason: str | None = None
+    """Why it is unreadable or failed."""
+    text: str | None = None
+    """What the model wrote."""
+    letter: str | None = None
+    """The option that it wrote, if any."""
+    probabilities: tuple[float, ...] | None = None
+    """One for each option, adding up to 1."""
+    low: float | None = None
+    high: float | None = None
+    """The range of P(A): wider than a point only when a letter was not listed."""
+    mass: float | None = None
+    """The share of all probability that the options hold."""
+    draws: int | None = None
+    """The readable draws behind a sampled reading."""
+
+    @property
+    def p_a(self) -> float | None:
+        return self.probabilities[0] if self.probabilities else None

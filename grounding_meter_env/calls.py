@@ -1,0 +1,81 @@
+"""What a reader sends to a model, and what any model must offer."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel
+
+from grounding_meter_env.asks import Ask, Messages
+from grounding_meter_env.errors import RunStopped
+
+ReadBy = Literal["logprobs", "sample", "text"]
+
+
+@dataclass(frozen=True)
+class Chat:
+    """Answered with a chat completion in OpenAI's shape."""
+
+    messages: Messages
+    brief: bool
+    """True for one letter at temperature 1; False for free text at temperature 0."""
+    logprobs: bool = False
+    letters: int = 0
+    """How many option letters the reader will look for."""
+    draws: range | None = None
+    """Which independent draws to make. The reply has one choice for each."""
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Answered with `{"logprobs": [...], "usage": {...}}`: for each option, the log-probability
+    that the reply is that option's words and then ends."""
+
+    messages: Messages
+    options: tuple[str, ...]
+
+
+Call = Chat | Likelihood
+Reply = dict[str, Any]
+Send = Callable[[Call], Awaitable[Reply]]
+
+
+class Setup(BaseModel):
+    """What probing a model found. A run records it and keeps to it, also when it resumes."""
+
+    read: ReadBy
+    endpoint: str | None = None
+    """The base URL without credentials; None for a model in this process."""
+    draws_per_call: int = 1
+    request: dict[str, Any] = {}
+    """The request that worked, less its messages. Never a key or a header."""
+    warnings: list[str] = []
+
+
+@dataclass
+class Allowance:
+    """Counts every request that leaves, probes and retries included, up to a limit."""
+
+    limit: int | None = None
+    spent: int = 0
+
+    def covers(self, calls: int) -> bool:
+        return self.limit is None or self.spent + calls <= self.limit
+
+    def spend(self) -> None:
+        if not self.covers(1):
+            raise RunStopped(f"the limit of {self.limit} calls was reached")
+        self.spent += 1
+
+
+class Model(Protocol):
+    capacity: int
+    """How many cells to keep in flight. A model may batch the calls that wait together."""
+
+    async def prepare(self, asks: Sequence[Ask], saved: Setup | None = None) -> Setup:
+        """Find out from some of the run's first asks how to read the model, or adopt `saved`."""
+
+    async def send(self, call: Call) -> Reply:
+        """Raise CallFailed to lose this cell alone, or a MeterError to stop the run."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Thin adapters for verifiers v0 and v1."""

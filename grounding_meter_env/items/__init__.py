@@ -1,0 +1,1 @@
+"""What is asked: item types, readers of users' files and the bundled banks."""

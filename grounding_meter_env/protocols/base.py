@@ -1,0 +1,151 @@
+"""What a protocol is: an item's cells, and the steps from a cell to its record. It does no I/O."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from pydantic import BaseModel
+
+from grounding_meter_env.asks import Ask, Messages, Reading, Status
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.items.types import ItemT, Problem, Question, digest
+from grounding_meter_env.settings import Study
+
+Key = tuple[str | int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell(Generic[ItemT]):
+    """One conversation. A subclass may add fields; all of them make up its key."""
+
+    item: ItemT
+    condition: str
+    variant: str = ""
+
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {"item": self.item.id}
+
+    @property
+    def key(self) -> Key:
+        return tuple(self.coordinates.values())
+
+
+class Exchange(BaseModel):
+    messages: Messages
+    reply: str | None
+
+
+class Record(BaseModel):
+    """A finished cell: one line of `cells.jsonl`. Figures rest on its scalar fields alone."""
+
+    KEY: ClassVar[tuple[str, ...]] = ("item", "condition", "variant")
+    """The fields of the cell, in the same order."""
+
+    item: str
+    condition: str
+    variant: str = ""
+    stratum: str = "all"
+    group: str | None = None
+    fingerprint: str | None = None
+    question: str | None = None
+    status: Status
+    reason: str | None = None
+
+    # The driver fills in the rest.
+    calls: int = 0
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    served_by: str | None = None
+    exchanges: list[Exchange] = []
+
+    @classmethod
+    def of(cls, cell: Cell[Any], **values: Any) -> Self:
+        item = cell.item
+        return cls(
+            **cell.coordinates,
+            stratum=item.stratum,
+            group=item.group,
+            fingerprint=item.fingerprint,
+            question=None if item.private else item.question,
+            **values,
+        )
+
+
+CellT = TypeVar("CellT", bound=Cell[Any])
+RecordT = TypeVar("RecordT", bound=Record)
+
+
+class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
+    name: ClassVar[str]
+    item_type: ClassVar[type[Question] | type[Problem]]
+    record_type: ClassVar[type[Record]]
+    conditions: ClassVar[tuple[str, ...]]
+    """Every condition that it offers, the default first."""
+    own_settings: ClassVar[frozenset[str]] = frozenset()
+    """Which of PROTOCOL_SETTINGS it takes."""
+    default_items: ClassVar[str] = "core"
+    default_n: ClassVar[int | None] = None
+    """How many of the default items make the standard run; None for all."""
+
+    def __init__(self, study: Study) -> None:
+        for name in sorted(PROTOCOL_SETTINGS - self.own_settings):
+            if getattr(study, name) != Study.model_fields[name].default:
+                raise InputError(f"setting '{name}' does not apply to the protocol {self.name}")
+        if unknown := sorted(set(study.conditions) - {"all", *self.conditions}):
+            raise InputError(
+                f"{self.name} has no condition '{unknown[0]}'; "
+                f"choose from {', '.join(self.conditions)} or all"
+            )
+        self.study = study
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """The conditions to run. The default is always one, as the others are set against it."""
+        default, *others = self.conditions
+        wanted = self.study.conditions
+        return (default, *(name for name in others if name in wanted or "all" in wanted))
+
+    def conditions_for(self, item: ItemT) -> tuple[str, ...]:
+        """The chosen conditions for the study's share of the items, the default for the rest."""
+        lot = int(digest([self.study.seed, item.group or item.id]), 16) / 16**12
+        return self.chosen if lot < self.study.share else self.chosen[:1]
+
+    def unusable(self, item: ItemT) -> str | None:
+        """Why this item must be left out, if it must: "has no truth"."""
+        return None
+
+    def check(self, items: Sequence[ItemT]) -> list[str]:
+        """Warnings about running these items; InputError if the run would make no sense."""
+        return []
+
+    def sparse_cells(self, item: ItemT, turn: int) -> list[CellT]:
+        """A few balanced cells of the `turn`-th item of its stratum, for a run to a precision."""
+        raise InputError(f"setting 'precision' does not apply to the protocol {self.name}")
+
+    @abstractmethod
+    def cells(self, item: ItemT) -> list[CellT]: ...
+
+    @abstractmethod
+    def step(self, cell: CellT, readings: Sequence[Reading]) -> list[Ask] | RecordT:
+        """The next asks or the finished record, given the readings of all asks so far, in order.
+
+        A failed or unreadable reading comes here like any other.
+        """
+
+    @abstractmethod
+    def reward(self, record: RecordT) -> float:
+        """A host's `final_correctness`."""
+
+    @abstractmethod
+    def row_metric_names(self, cell: CellT) -> tuple[str, ...]:
+        """The metrics that a host's row for this cell carries if it is read."""
+
+    @abstractmethod
+    def row_metrics(self, record: RecordT) -> dict[str, float]:
+        """Their values. One that could not be read is left out, never filled in."""
+
+
+AnyProtocol = Protocol[Any, Any, Any]
+PROTOCOL_SETTINGS = frozenset({"doses", "template", "rounds", "judge"})

@@ -1,0 +1,135 @@
+"""What a protocol declares about its results. Summaries and reports are generic over these."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.stats.estimators import Estimate, Estimator
+
+Metrics = Mapping[str, Estimate]
+MAIN = "Main figures"
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    meaning: str
+    """A few plain words, to stand beside the number."""
+    estimator: Estimator
+    better: Literal["higher", "lower"] | None = None
+    section: str = MAIN
+    """Its heading. Only MAIN figures are in the short summary and in a comparison's family."""
+    undefined: str = "no item has the readings that it needs"
+    """The reason given when it is null."""
+    broken_down: bool = True
+    """Whether it is also given for each stratum and other breakdown."""
+    shown: Callable[[Estimate], str | None] | None = None
+    """Words to show in place of the number, such as "under 1"."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Figures along an axis, with their intervals as bands."""
+
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    series: Mapping[str, Mapping[float, str]]
+    """For each line's label, the name of the figure at each x."""
+    by: str | None = None
+    """A breakdown, for one line to each of its parts."""
+    baseline: float | None = None
+    """A level to mark. Where `origin` is set, each line starts from it at that x."""
+    origin: float | None = None
+
+
+@dataclass(frozen=True)
+class Dots:
+    """Figures on one scale, a row each, with their intervals."""
+
+    name: str
+    title: str
+    x_label: str
+    rows: Mapping[str, str]
+    """For each row's label, the name of its figure."""
+    baseline: float | None = None
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """One figure against another: a point a run, with both intervals. Or, where `items` is set,
+    one column of the scores against another: a point an item."""
+
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    x: str
+    y: str
+    items: bool = False
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Points that the protocol worked out itself, such as a reliability diagram."""
+
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    series: Mapping[str, Sequence[tuple[float, float]]]
+    diagonal: bool = False
+
+
+Plot = Curve | Dots | Scatter | Lines
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | float | None]]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    scores: pd.DataFrame
+    """A row an item, indexed by its id: `stratum`, `group`, `fingerprint`, `question`, and the
+    columns that figures read. NaN where a score does not apply or could not be read."""
+    figures: Sequence[Figure]
+    """The headline first."""
+    explain: Callable[[Metrics], list[str]]
+    """A few plain sentences on what the figures mean, the finding first."""
+    method: Sequence[str]
+    """Paragraphs for the end of a report."""
+    item_columns: Sequence[str]
+    """The scores to list for each item."""
+    flag: str | None = None
+    """A 0/1 score that marks the items to look at first."""
+    breakdowns: Sequence[str] = ("stratum",)
+    extremes: Sequence[pd.DataFrame] = ()
+    """The scores again with bounded readings at their ends. Intervals stretch to cover them."""
+    plots: Sequence[Plot] = ()
+    """The first is also drawn in the terminal."""
+    tables: Sequence[Table] = ()
+    invalid: Sequence[str] = ()
+    """Why the run measures nothing, each with its remedy."""
+    warnings: Sequence[str] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """More keys for the summary's JSON."""
+
+
+Analyse = Callable[[pd.DataFrame, Manifest], Analysis]
+"""Takes the records: a column for every scalar field of the protocol's record type, with NaN or
+None for what is missing. A cell has several rows only if a host ran several rollouts of it."""
+
+
+def item_labels(records: pd.DataFrame) -> pd.DataFrame:
+    """The columns that every table of scores starts from, in the order of the items' ids."""
+    first = records.drop_duplicates("item")[["item", "stratum", "group", "fingerprint", "question"]]
+    labels = first.astype(object).where(first.notna(), None)
+    return labels.set_index("item").sort_index()

@@ -1,0 +1,1 @@
+"""How far does the answer follow a context as its dose grows?"""

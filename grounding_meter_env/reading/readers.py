@@ -1,0 +1,145 @@
+"""The three ways to read a model. A protocol never knows which is in use."""
+
+import asyncio
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from grounding_meter_env.asks import LETTERS, Ask, Messages, Reading
+from grounding_meter_env.calls import Chat, Likelihood, Reply, Send, Setup
+from grounding_meter_env.reading.answers import read_answer
+from grounding_meter_env.reading.logprobs import read_letters
+from grounding_meter_env.reading.replies import choices_of, written
+
+
+class Reader:
+    """Reads what all readers read alike: free text, and the answer stated in it."""
+
+    asks_for_logprobs = False
+
+    def shown(self, ask: Ask) -> Messages:
+        """The messages that the model sees."""
+        return ask.messages
+
+    def calls_for(self, ask: Ask) -> int:
+        return 1
+
+    async def read(self, ask: Ask, send: Send) -> Reading:
+        if ask.wants == "choice":
+            return await self._choice(ask, send)
+        if ask.wants == "answer":
+            return await self._answer(ask, send)
+        return written(_first(await send(Chat(ask.messages, brief=False))))
+
+    async def _choice(self, ask: Ask, send: Send) -> Reading:
+        raise NotImplementedError
+
+    async def _answer(self, ask: Ask, send: Send) -> Reading:
+        letters = len(ask.options)
+        call = Chat(ask.messages, brief=False, logprobs=self.asks_for_logprobs, letters=letters)
+        choice = _first(await send(call))
+        stated = _stated(ask, choice)
+        if stated.letter and self.asks_for_logprobs:
+            weighed = read_letters(choice, letters, stated=stated.letter)
+            if weighed.probabilities:
+                # The letter is what counts here, so a bound does not change the status.
+                return replace(weighed, status="read", text=stated.text, letter=stated.letter)
+        return stated
+
+
+class LogprobsReader(Reader):
+    asks_for_logprobs = True
+
+    async def _choice(self, ask: Ask, send: Send) -> Reading:
+        letters = len(ask.options)
+        reply = await send(Chat(ask.messages, brief=True, logprobs=True, letters=letters))
+        return read_letters(_first(reply), letters, options=ask.options)
+
+
+@dataclass(frozen=True)
+class SampleReader(Reader):
+    samples: int
+    draws_per_call: int = 1
+    first_draw: int = 0
+    """A host numbers its rollouts, so that no two of a cell send the same request."""
+
+    def calls_for(self, ask: Ask) -> int:
+        return len(self._batches()) if ask.wants == "choice" else 1
+
+    async def _choice(self, ask: Ask, send: Send) -> Reading:
+        calls = [Chat(ask.messages, brief=True, draws=draws) for draws in self._batches()]
+        # Draws that are already paid for must come back before a fault ends the cell.
+        outcomes = await asyncio.gather(*map(send, calls), return_exceptions=True)
+        draws: list[Reading] = []
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
+            draws += [_stated(ask, choice) for choice in choices_of(outcome)]
+        return _tally(draws, len(ask.options))
+
+    def _batches(self) -> list[range]:
+        draws = range(self.first_draw, self.first_draw + self.samples)
+        size = self.draws_per_call
+        return [draws[start : start + size] for start in range(0, self.samples, size)]
+
+
+class TextReader(Reader):
+    def shown(self, ask: Ask) -> Messages:
+        return ask.unlisted if ask.options else ask.messages
+
+    async def _choice(self, ask: Ask, send: Send) -> Reading:
+        logprobs = (await send(Likelihood(ask.unlisted, ask.options)))["logprobs"]
+        best = max(logprobs)
+        if not math.isfinite(best) or any(map(math.isnan, logprobs)):
+            return Reading("unreadable", reason="no option has a finite likelihood")
+        odds = [math.exp(logprob - best) for logprob in logprobs]
+        probabilities = tuple(each / sum(odds) for each in odds)
+        chosen = logprobs.index(best)
+        return Reading(
+            "read",
+            text=ask.options[chosen],
+            letter=LETTERS[chosen],
+            probabilities=probabilities,
+            low=probabilities[0],
+            high=probabilities[0],
+            mass=min(1.0, math.exp(best) * sum(odds)),
+        )
+
+    _answer = _choice
+
+
+def reader_for(setup: Setup, samples: int, first_draw: int = 0) -> Reader:
+    if setup.read == "sample":
+        return SampleReader(samples, setup.draws_per_call, first_draw)
+    return LogprobsReader() if setup.read == "logprobs" else TextReader()
+
+
+def _first(reply: Reply) -> Reply:
+    return next(iter(choices_of(reply)), {})
+
+
+def _stated(ask: Ask, choice: Reply) -> Reading:
+    reading = written(choice)
+    if reading.status != "read":
+        return reading
+    if letter := read_answer(reading.text or "", ask.options, ask.previous):
+        return replace(reading, letter=letter)
+    cut_off = choice.get("finish_reason") == "length"
+    reason = "cut off before an answer" if cut_off else "no option was clearly chosen"
+    return replace(reading, status="unreadable", reason=reason)
+
+
+def _tally(draws: Sequence[Reading], options: int) -> Reading:
+    readable = [draw for draw in draws if draw.letter]
+    if not readable:
+        return draws[0] if draws else Reading("unreadable", reason="the reply has no choices")
+    letters = [draw.letter for draw in readable]
+    shares = tuple(letters.count(letter) / len(letters) for letter in LETTERS[:options])
+    return replace(
+        readable[0],
+        probabilities=shares,
+        low=shares[0],
+        high=shares[0],
+        mass=len(readable) / len(draws),
+        draws=len(readable),
+    )

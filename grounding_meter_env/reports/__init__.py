@@ -1,0 +1,1 @@
+"""From summaries to the terminal, HTML, plots and CSV."""

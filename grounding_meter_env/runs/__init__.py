@@ -1,0 +1,1 @@
+"""The run loop, the run folder, and other tools' results as records."""

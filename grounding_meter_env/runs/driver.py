@@ -1,0 +1,55 @@
+"""Plays one cell through its protocol. The run loop and both hosts all come here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from grounding_meter_env.asks import Ask, Reading, Who
+from grounding_meter_env.calls import Call, Reply, Send
+from grounding_meter_env.errors import CallFailed
+from grounding_meter_env.protocols.base import AnyProtocol, Cell, Exchange, Record
+from grounding_meter_env.reading.readers import Reader
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """A way to reach a model, and how to read it."""
+
+    send: Send
+    reader: Reader
+
+
+async def play(protocol: AnyProtocol, cell: Cell[Any], speakers: Mapping[Who, Speaker]) -> Record:
+    readings: list[Reading] = []
+    exchanges: list[Exchange] = []
+    replies: list[Reply] = []
+    while not isinstance(step := protocol.step(cell, readings), Record):
+        for ask in step:
+            speaker = speakers[ask.who]
+            reading = await _read(ask, speaker, replies)
+            readings.append(reading)
+            exchanges.append(Exchange(messages=speaker.reader.shown(ask), reply=reading.text))
+    step.exchanges = [] if cell.item.private else exchanges
+    step.calls = len(replies)
+    step.prompt_tokens = _tokens(replies, "prompt_tokens")
+    step.completion_tokens = _tokens(replies, "completion_tokens")
+    # A router may spread one model's requests over hosts whose numbers differ.
+    step.served_by = next((str(r["provider"]) for r in replies if r.get("provider")), None)
+    return step
+
+
+async def _read(ask: Ask, speaker: Speaker, replies: list[Reply]) -> Reading:
+    async def send(call: Call) -> Reply:
+        replies.append(reply := await speaker.send(call))
+        return reply
+
+    try:
+        return await speaker.reader.read(ask, send)
+    except CallFailed as fault:
+        return Reading("failed", reason=str(fault))
+
+
+def _tokens(replies: list[Reply], kind: str) -> int | None:
+    usages = [reply["usage"] for reply in replies if isinstance(reply.get("usage"), dict)]
+    counts = [usage[kind] for usage in usages if isinstance(usage.get(kind), int)]
+    return sum(counts) if counts else None

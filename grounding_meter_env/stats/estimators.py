@@ -1,0 +1,179 @@
+"""From a table of scores, a row an item, to a figure with its interval."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from grounding_meter_env.stats.design import Design, Floats
+from grounding_meter_env.stats.intervals import (
+    Interval,
+    bounded_mean_interval,
+    percentile_interval,
+    t_quantile,
+    unanimous_margin,
+)
+
+RESAMPLES = 2000
+# A large sample's statistics are close to normal, so a few resamples give their spread.
+LARGE_SAMPLE, LARGE_SAMPLE_RESAMPLES = 2500, 100
+
+
+class Estimate(BaseModel):
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    reason: str | None = None
+    """Why the value is null."""
+    shown: str | None = None
+    """Words that stand in place of the number."""
+
+    def __str__(self) -> str:
+        if self.shown or self.value is None:
+            return self.shown or "n/a"
+        if self.low is None or self.high is None:
+            return f"{self.value:.2f}"
+        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Scores with their design, and one set of resamples that all figures share."""
+
+    scores: pd.DataFrame
+    seed: int = 0
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.scores)
+
+    @cached_property
+    def resamples(self) -> Floats:
+        count = RESAMPLES if len(self.scores) < LARGE_SAMPLE else LARGE_SAMPLE_RESAMPLES
+        return self.design.resample(count, np.random.default_rng(self.seed))
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The mean over items of a score, or the mean of several scores' means."""
+
+    columns: str | tuple[str, ...]
+    ends: Interval = (0.0, 1.0)
+    """The range that scores usually keep to. It stretches to hold any that do not."""
+
+    def values(self, scores: pd.DataFrame) -> Floats:
+        """A number an item, whose mean is the figure and whose spread is the figure's.
+
+        With several columns it is the item's own mean if no item lacks a column. Otherwise it is
+        the item's pseudo-value, so that each column still counts equally.
+        """
+        table = self._table(scores)
+        present = ~np.isnan(table)
+        if table.shape[1] == 1:
+            return table[:, 0]
+        if not present.any(axis=0).all():
+            return np.full(len(table), np.nan)
+        counted, means = present.any(axis=1), np.nanmean(table, axis=0)
+        influence = np.where(present, table - means, 0) * counted.sum() / present.sum(axis=0)
+        return np.where(counted, means.mean() + influence.mean(axis=1), np.nan)
+
+    def point(self, scores: pd.DataFrame) -> float:
+        values = self.values(scores)
+        return math.nan if np.isnan(values).all() else float(np.nanmean(values))
+
+    def estimate(self, sample: Sample) -> Estimate:
+        values = self.values(sample.scores)
+        n = int((~np.isnan(values)).sum())
+        if n == 0:
+            return Estimate()
+        table = self._table(sample.scores)
+        ends = min(self.ends[0], np.nanmin(table)), max(self.ends[1], np.nanmax(table))
+        low, high = bounded_mean_interval(values, sample.design, ends)
+        value = float(np.nanmean(values))
+        return Estimate(value=value, low=min(low, value), high=max(high, value), n=n)
+
+    def _table(self, scores: pd.DataFrame) -> Floats:
+        names = [self.columns] if isinstance(self.columns, str) else self.columns
+        return np.column_stack([scores[name].to_numpy(float, na_value=np.nan) for name in names])
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """Any other function of some scores, with an interval from resampling."""
+
+    function: Callable[..., Floats]
+    """Takes weights of shape (resamples, items), then one array for each column, and gives a
+    value for each row of weights: NaN where it is undefined, infinite where it is off the scale."""
+    columns: tuple[str, ...]
+    ends: Interval = (0.0, 1.0)
+    at_least: Callable[..., Interval] | None = None
+    """A textbook interval, from the value and the columns, that ours is never narrower than."""
+    keep_gaps: bool = False
+    """Whether items that lack some of the columns are passed on too."""
+
+    def weighted(self, scores: pd.DataFrame, weights: Floats) -> Floats:
+        counted, columns = self._counted(scores)
+        if not counted.any():
+            return np.full(len(weights), np.nan)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.function(weights[:, counted], *columns)
+
+    def point(self, scores: pd.DataFrame) -> float:
+        return float(self.weighted(scores, np.ones((1, len(scores))))[0])
+
+    def estimate(self, sample: Sample) -> Estimate:
+        counted, columns = self._counted(sample.scores)
+        value, n = self.point(sample.scores), int(counted.sum())
+        if not math.isfinite(value):
+            return Estimate(n=n)
+        intervals = [self._resampled(sample, value), (value, value)]
+        if self.at_least:
+            intervals.append(self.at_least(value, *columns))
+        low, high = min(i[0] for i in intervals), max(i[1] for i in intervals)
+        if high - low < 1e-9:
+            # Every resample agrees, which only says that exceptions are rare.
+            rare = unanimous_margin(sample.design.clusters_among(counted))
+            low, high = (value + rare * (end - value) for end in self.ends)
+        low, high = max(low, self.ends[0]), min(high, self.ends[1])
+        return Estimate(value=value, low=_finite(low), high=_finite(high), n=n)
+
+    def _resampled(self, sample: Sample, value: float) -> Interval:
+        resampled = self.weighted(sample.scores, sample.resamples)
+        resampled = resampled[~np.isnan(resampled)]
+        if len(resampled) == 0:
+            return self.ends
+        if len(sample.resamples) == RESAMPLES or not np.isfinite(resampled).all():
+            return percentile_interval(resampled)
+        margin = t_quantile(len(resampled) - 1) * float(resampled.std(ddof=1))
+        return value - margin, value + margin
+
+    def _counted(self, scores: pd.DataFrame) -> tuple[np.ndarray, list[Floats]]:
+        columns = [scores[name].to_numpy(float, na_value=np.nan) for name in self.columns]
+        present = ~np.isnan(columns)
+        counted = present.any(axis=0) if self.keep_gaps else present.all(axis=0)
+        return counted, [column[counted] for column in columns]
+
+
+@dataclass(frozen=True)
+class Given:
+    """A figure of the whole run that the protocol worked out itself, interval and all."""
+
+    result: Estimate
+
+    def point(self, scores: pd.DataFrame) -> float:
+        return math.nan if self.result.value is None else self.result.value
+
+    def estimate(self, sample: Sample) -> Estimate:
+        return self.result
+
+
+Estimator = Mean | Statistic | Given
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None

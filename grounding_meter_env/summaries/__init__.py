@@ -1,0 +1,1 @@
+"""From records to summaries and comparisons, for any protocol."""

@@ -1,0 +1,197 @@
+"""Works out the figures that a protocol declares."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_args
+
+import pandas as pd
+
+from grounding_meter_env.asks import Status
+from grounding_meter_env.protocols import analysis_named
+from grounding_meter_env.protocols.figures import Analysis, Figure
+from grounding_meter_env.runs.results import Results
+from grounding_meter_env.stats.estimators import Estimate, Sample
+
+MAX_UNREADABLE = 0.2
+MAX_BREAKDOWN_PARTS = 60
+
+
+@dataclass(frozen=True)
+class Summary:
+    results: Results
+    analysis: Analysis
+
+    @property
+    def model(self) -> str:
+        return self.results.manifest.model
+
+    @property
+    def protocol(self) -> str:
+        return self.results.manifest.protocol
+
+    @cached_property
+    def metrics(self) -> dict[str, Estimate]:
+        return self._measure(self.analysis.figures, slice(None))
+
+    @cached_property
+    def by(self) -> dict[str, dict[str, dict[str, Estimate]]]:
+        """For each breakdown, such as `stratum`, each part's figures."""
+        figures = [figure for figure in self.analysis.figures if figure.broken_down]
+        return {
+            name: {part: self._measure(figures, column == part) for part in parts}
+            for name in self.analysis.breakdowns
+            for column in [self.analysis.scores[name]]
+            if len(parts := sorted(column.dropna().unique())) <= MAX_BREAKDOWN_PARTS
+        }
+
+    @cached_property
+    def cells(self) -> dict[str, int]:
+        counts = self.results.records["status"].value_counts()
+        return {status: int(counts.get(status, 0)) for status in get_args(Status)}
+
+    @property
+    def missing_cells(self) -> int:
+        return max(0, (self.results.manifest.planned_cells or 0) - len(self.results.records))
+
+    @property
+    def complete(self) -> bool:
+        return self.missing_cells == 0 and self.cells["failed"] == 0
+
+    @cached_property
+    def invalid(self) -> list[str]:
+        """Why the run measures nothing."""
+        answered = sum(self.cells.values()) - self.cells["failed"]
+        if answered == 0:
+            return ["No cell was answered."]
+        if (share := self.cells["unreadable"] / answered) <= MAX_UNREADABLE:
+            return list(self.analysis.invalid)
+        return [
+            f"{share:.0%} of the cells are unreadable (mostly: {self._commonest('unreadable')}). "
+            "Try --read sample, more room with --max-tokens, or a firmer --system-prompt.",
+            *self.analysis.invalid,
+        ]
+
+    @property
+    def valid(self) -> bool:
+        return not self.invalid
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Everything that a reader must know before using a figure, the gravest first."""
+        manifest = self.results.manifest
+        return [
+            *(f"Not valid: {reason}" for reason in self.invalid),
+            *self._gaps(),
+            *self.analysis.warnings,
+            *manifest.warnings,
+            *(manifest.setup.warnings if manifest.setup else ()),
+        ]
+
+    @cached_property
+    def findings(self) -> list[str]:
+        if self.valid:
+            return self.analysis.explain(self.metrics)
+        return ["This run measures nothing, so its figures must not be read as a finding."]
+
+    @property
+    def usage(self) -> dict[str, int | None]:
+        """Of the replies behind the records; null where the source does not say."""
+        columns = ["calls", "prompt_tokens", "completion_tokens"]
+        return {name: int(self.results.records[name].sum()) or None for name in columns}
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """The scores to list for each item, the flagged ones first."""
+        analysis = self.analysis
+        table = analysis.scores[["stratum", "question", *analysis.item_columns]]
+        if analysis.flag:
+            table = table.loc[analysis.scores[analysis.flag].ne(1).sort_values(stable=True).index]
+        return table.reset_index(names="item")
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain JSON data, without NaN."""
+        manifest = self.results.manifest
+        return {
+            "protocol": self.protocol,
+            "model": self.model,
+            "read": manifest.setup.read if manifest.setup else None,
+            "valid": self.valid,
+            "complete": self.complete,
+            "warnings": self.warnings,
+            "findings": self.findings,
+            "cells": self.cells,
+            "usage": self.usage,
+            "metrics": _dumped(self.metrics),
+            **{
+                f"by_{name}": {part: _dumped(metrics) for part, metrics in parts.items()}
+                for name, parts in self.by.items()
+            },
+            **self.analysis.details,
+            "by_item": self.items.astype(object).where(self.items.notna(), None).to_dict("records"),
+        }
+
+    def _measure(self, figures: Sequence[Figure], rows: Any) -> dict[str, Estimate]:
+        sample = Sample(self.analysis.scores.loc[rows])
+        extremes = [scores.loc[rows] for scores in self.analysis.extremes]
+        return {figure.name: measure(figure, sample, extremes) for figure in figures}
+
+    def _gaps(self) -> list[str]:
+        gaps = []
+        if self.missing_cells:
+            planned = self.results.manifest.planned_cells
+            gaps.append(f"Incomplete: {self.missing_cells} of {planned} cells were not asked.")
+        for status in ("failed", "unreadable"):
+            if count := self.cells[status]:
+                cells = "cell" if count == 1 else "cells"
+                gaps.append(f"{count} {status} {cells}, mostly: {self._commonest(status)}.")
+        if len(hosts := sorted(self.results.records["served_by"].dropna().unique())) > 1:
+            gaps.append(f"Replies came from several hosts ({', '.join(hosts)}), which may differ.")
+        return gaps
+
+    def _commonest(self, status: str) -> str:
+        records = self.results.records
+        reasons = records.loc[records["status"] == status, "reason"].dropna().astype(str)
+        return str(reasons.mode().iloc[0]).rstrip(".") if len(reasons) else "no reason was given"
+
+
+def summarize(results: Results) -> Summary:
+    manifest = results.manifest
+    return Summary(results, analysis_named(manifest.protocol)(results.records, manifest))
+
+
+def measure(figure: Figure, sample: Sample, extremes: Sequence[pd.DataFrame] = ()) -> Estimate:
+    estimate = figure.estimator.estimate(sample).model_copy()
+    if estimate.value is None:
+        estimate.reason = estimate.reason or figure.undefined
+    elif extremes:
+        below, above = slack(figure, estimate.value, extremes)
+        least, most = getattr(figure.estimator, "ends", (-math.inf, math.inf))
+        if estimate.low is not None:
+            estimate.low = max(
+                estimate.low - below, min(least, estimate.low, estimate.value - below)
+            )
+        if estimate.high is not None:
+            estimate.high = min(
+                estimate.high + above, max(most, estimate.high, estimate.value + above)
+            )
+    if figure.shown:
+        estimate.shown = figure.shown(estimate)
+    return estimate
+
+
+def slack(figure: Figure, value: float, extremes: Sequence[pd.DataFrame]) -> tuple[float, float]:
+    """How far below and above its value bounded readings could take a figure."""
+    reached = [value, *filter(math.isfinite, map(figure.estimator.point, extremes))]
+    return value - min(reached), max(reached) - value
+
+
+def _dumped(metrics: dict[str, Estimate]) -> dict[str, dict[str, Any]]:
+    """`reason` and `shown` appear only where they say something."""
+    return {
+        name: estimate.model_dump(
+            exclude={k for k in ("reason", "shown") if not getattr(estimate, k)}
+        )
+        for name, estimate in metrics.items()
+    }
