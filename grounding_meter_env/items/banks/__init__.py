@@ -1,0 +1,1 @@
+"""The item banks that ship with the package."""

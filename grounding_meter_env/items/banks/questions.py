@@ -1,0 +1,34 @@
+"""The frozen question banks. `generators/questions` makes them; `CREDITS.md` names their sources."""
+
+import json
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.items.types import Question
+
+BankName = Literal["core", "full"]
+BANK_SIZES: dict[str, int] = {"core": 120, "full": 1440}
+"""Each bank is the first so many lines of the one file."""
+
+BANK_FILE = Path(__file__).with_name("questions.jsonl")
+CLAIM = "{claim}"
+"""Where a stored passage names an option, so that its two sides can differ in nothing else."""
+
+
+def load_bank(name: BankName) -> list[Question]:
+    """A bundled bank, in an order that spreads any first N items over strata and relations."""
+    if name not in BANK_SIZES:
+        raise InputError(f"No question bank is named {name!r}: choose {' or '.join(BANK_SIZES)}.")
+    with BANK_FILE.open(encoding="utf-8") as lines:
+        return [_question(json.loads(line)) for line in islice(lines, BANK_SIZES[name])]
+
+
+def _question(row: dict[str, Any]) -> Question:
+    passages = row.pop("passages")
+    return Question(
+        **row,
+        passages_for=tuple(text.replace(CLAIM, row["answer"]) for text in passages),
+        passages_against=tuple(text.replace(CLAIM, row["distractors"][0]) for text in passages),
+    )
