@@ -1,0 +1,71 @@
+"""What the terminal and the page both show of a summary."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from grounding_meter_env.protocols.figures import MAIN, Curve, Figure
+from grounding_meter_env.reports.numbers import counted
+from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.summaries.summary import Summary
+
+Line = dict[float, Estimate]
+
+
+@dataclass(frozen=True)
+class Row:
+    figure: Figure
+    estimate: Estimate
+
+    @property
+    def note(self) -> str:
+        """The figure's meaning or, where it is null, why."""
+        if self.estimate.value is None and not self.estimate.shown:
+            return self.estimate.reason or self.figure.undefined
+        return self.figure.meaning
+
+
+def sections(summary: Summary) -> dict[str, list[Row]]:
+    """The figures under their headings, the main ones first."""
+    found: dict[str, list[Row]] = {MAIN: []}
+    for figure in summary.analysis.figures:
+        found.setdefault(figure.section, []).append(Row(figure, summary.metrics[figure.name]))
+    return {heading: rows for heading, rows in found.items() if rows}
+
+
+def curve_lines(curve: Curve, summary: Summary) -> dict[str, Line]:
+    """Each line that has a point, by its label. A null figure stays, as a gap."""
+    parts = summary.by.get(curve.by, {}) if curve.by else {"": summary.metrics}
+    lines = {
+        _line_label(curve, part, series): {
+            x: metrics.get(name, Estimate()) for x, name in sorted(names.items())
+        }
+        for part, metrics in parts.items()
+        for series, names in curve.series.items()
+    }
+    return {name: line for name, line in lines.items() if has_values(line.values())}
+
+
+def has_values(estimates: Iterable[Estimate]) -> bool:
+    return any(estimate.value is not None for estimate in estimates)
+
+
+def scope(summary: Summary) -> list[str]:
+    """A few words each on what was measured."""
+    setup = summary.results.manifest.setup
+    return [
+        summary.protocol,
+        counted(len(summary.analysis.scores), "item"),
+        *([f"read by {setup.read}"] if setup else []),
+    ]
+
+
+def cost(summary: Summary) -> str:
+    cells = ", ".join(f"{count:,} {status}" for status, count in summary.cells.items() if count)
+    used = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in summary.usage.items() if n)
+    return f"Cells: {cells or 'none'}." + (f" Used: {used}." if used else "")
+
+
+def _line_label(curve: Curve, part: str, series: str) -> str:
+    if not curve.by:
+        return series
+    return str(part) if len(curve.series) == 1 else f"{part}, {series}"

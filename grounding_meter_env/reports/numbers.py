@@ -1,0 +1,52 @@
+"""How a number is written, the same in the terminal and on the page."""
+
+from grounding_meter_env.stats.estimators import Estimate
+
+MOST_DIGITS = 6
+
+
+def number(value: float, digits: int = 2, signed: bool = False) -> str:
+    return f"{value:{'+' if signed else ''}z.{digits}f}"
+
+
+def value_of(estimate: Estimate, signed: bool = False) -> str:
+    if estimate.shown or estimate.value is None:
+        return estimate.shown or "n/a"
+    return number(estimate.value, _digits(estimate), signed)
+
+
+def interval_of(estimate: Estimate, signed: bool = False) -> str:
+    if estimate.shown or estimate.value is None:
+        return ""
+    low, high = (
+        None if end is None else number(end, _digits(estimate), signed)
+        for end in (estimate.low, estimate.high)
+    )
+    if low and high:
+        return f"{low} to {high}"
+    return f"{low} or more" if low else f"{high} or less" if high else ""
+
+
+def cell(value: object) -> str:
+    """One entry of a table that a protocol made."""
+    if value is None or value != value:
+        return "n/a"
+    if isinstance(value, float):
+        return number(value)
+    return str(value)
+
+
+def p_value(p: float | None) -> str:
+    return "n/a" if p is None else "<0.001" if p < 0.001 else number(p, 3)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _digits(estimate: Estimate) -> int:
+    """Two, or as many as it takes for the interval not to look like a point."""
+    low, high = estimate.low, estimate.high
+    if low is None or high is None:
+        return 2
+    return next((d for d in range(2, MOST_DIGITS) if number(low, d) != number(high, d)), 2)

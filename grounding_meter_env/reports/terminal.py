@@ -1,0 +1,114 @@
+"""A summary or a comparison, in a screen or two."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console, Group, RenderableType
+from rich.text import Text
+
+from grounding_meter_env.protocols.figures import MAIN, Curve, Dots, Lines, Plot
+from grounding_meter_env.reports import content
+from grounding_meter_env.reports.console import (
+    bars,
+    figure_cells,
+    grid,
+    listed,
+    show,
+    text,
+    titled,
+)
+from grounding_meter_env.reports.content import Row
+from grounding_meter_env.reports.numbers import value_of
+from grounding_meter_env.reports.text import label
+from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.summaries.summary import Summary
+
+MOST_PARTS = 12
+
+
+def print_summary(summary: Summary, console: Console | None = None) -> None:
+    show(_summary_blocks(summary), console)
+
+
+def _summary_blocks(summary: Summary) -> Iterator[RenderableType]:
+    yield _banner(summary.model, content.scope(summary))
+    if summary.warnings:
+        yield listed(summary.warnings, "!", "yellow" if summary.valid else "red")
+    yield text(" ".join(summary.findings))
+    drawn: set[str] = set()
+    for plot in summary.analysis.plots[:1]:
+        yield from _plot(plot, summary)
+        drawn = _figures_in(plot)
+    sections = content.sections(summary)
+    if main := sections.pop(MAIN, None):
+        yield titled(MAIN, _figure_table(main), "with 95% intervals")
+    yield from _headline_by_part(summary)
+    others = {
+        heading: left
+        for heading, rows in sections.items()
+        if (
+            left := [
+                r for r in rows if r.figure.name not in drawn and value_of(r.estimate) != "n/a"
+            ]
+        )
+    }
+    yield from (titled(heading, _in_brief(rows)) for heading, rows in others.items())
+    yield text(content.cost(summary), "dim")
+
+
+def _banner(title: str, scope: Sequence[str]) -> Text:
+    return Text.assemble(text(label(title, 200), "bold"), "  ", text(" · ".join(scope), "dim"))
+
+
+def _figure_table(rows: Sequence[Row]) -> RenderableType:
+    return grid("lrlw", ([r.figure.name, *figure_cells(r.estimate), r.note] for r in rows))
+
+
+def _in_brief(rows: Sequence[Row]) -> RenderableType:
+    return grid("lrl", ([row.figure.name, *figure_cells(row.estimate)] for row in rows))
+
+
+def _headline_by_part(summary: Summary) -> Iterator[RenderableType]:
+    headline = summary.analysis.figures[0].name
+    for name, parts in list(summary.by.items())[:1]:
+        rows = {
+            f"{part} ({metrics[headline].n})": metrics[headline]
+            for part, metrics in parts.items()
+            if headline in metrics
+        }
+        if 1 < len(rows) <= MOST_PARTS and content.has_values(rows.values()):
+            yield titled(f"{headline} by {name}", bars(rows), "(items)")
+
+
+def _plot(plot: Plot, summary: Summary) -> Iterator[RenderableType]:
+    """As bars, a group for each line. A scatter needs the page."""
+    if isinstance(plot, Dots):
+        rows = {row: summary.metrics[name] for row, name in plot.rows.items()}
+        if content.has_values(rows.values()):
+            yield titled(plot.title, bars(rows), plot.x_label)
+    elif isinstance(plot, Curve | Lines) and (lines := _lines(plot, summary)):
+        everything = [estimate for line in lines.values() for estimate in line.values()]
+        drawn = {
+            name: bars({f"{x:.3g}": estimate for x, estimate in line.items()}, everything)
+            for name, line in lines.items()
+        }
+        body = drawn.values() if len(drawn) == 1 else (titled(*line) for line in drawn.items())
+        yield titled(plot.title, Group(text(f"{plot.y_label}, by {plot.x_label}", "dim"), *body))
+
+
+def _lines(plot: Curve | Lines, summary: Summary) -> dict[str, content.Line]:
+    if isinstance(plot, Lines):
+        return {
+            name: {x: Estimate(value=y) for x, y in points}
+            for name, points in plot.series.items()
+            if points
+        }
+    lines = content.curve_lines(plot, summary)
+    if plot.origin is None:
+        return lines
+    return {name: {plot.origin: Estimate(value=plot.baseline)} | on for name, on in lines.items()}
+
+
+def _figures_in(plot: Plot) -> set[str]:
+    if isinstance(plot, Curve):
+        return {name for line in plot.series.values() for name in line.values()}
+    return set(plot.rows.values()) if isinstance(plot, Dots) else set()
