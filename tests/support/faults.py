@@ -1,0 +1,45 @@
+"""Faults for the scripted server, as wrappers around a script."""
+
+import random
+
+from tests.support.server import DROP, Raw, error
+
+_BROKEN_CHOICE = {
+    "index": 0,
+    "message": {"role": "assistant", "content": ""},
+    "finish_reason": "error",
+    "error": {"code": 502, "message": "The host went away."},
+}
+
+PASSING = (
+    error(429, "Too many requests.", {"Retry-After": "0"}, code="rate_limit_exceeded"),
+    error(500, "The server had an error."),
+    error(529, "Overloaded."),
+    Raw(502, b"<html>Bad gateway</html>", {"Content-Type": "text/html"}),
+    error(200, "The upstream host closed the connection.", code=502),
+    Raw(200, {"choices": []}),
+    Raw(200, {"choices": [_BROKEN_CHOICE]}),
+    Raw(200, b'{"choices": [{"mess'),
+    DROP,
+)
+"""Faults that a retry cures. Add `STALL` where the client's timeout is short."""
+
+
+def flaky(script, share=0.3, faults=PASSING, seed=0):
+    """Fail a share of the requests, each with one of `faults`."""
+    generator = random.Random(seed)
+    return lambda request: (
+        generator.choice(faults) if generator.random() < share else script(request)
+    )
+
+
+def starting_with(outcomes, script):
+    """Give `outcomes` in turn, then follow `script`."""
+    waiting = list(outcomes)
+    return lambda request: waiting.pop(0) if waiting else script(request)
+
+
+def failing_after(requests, script, fault):
+    """Follow `script` for so many requests, then give `fault` for ever."""
+    left = iter(range(requests))
+    return lambda request: fault if next(left, None) is None else script(request)
