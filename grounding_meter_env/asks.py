@@ -24,6 +24,11 @@ def system(content: str) -> Message:
     return {"role": "system", "content": content}
 
 
+def instructed(own_prompt: str | None, instruction: str) -> Message:
+    """The user's own system prompt, if any, then the protocol's word on how to reply."""
+    return system(f"{own_prompt}\n\n{instruction}" if own_prompt else instruction)
+
+
 def user(content: str) -> Message:
     return {"role": "user", "content": content}
 

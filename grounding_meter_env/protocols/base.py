@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from pydantic import BaseModel
 
 from grounding_meter_env.asks import Ask, Messages, Reading, Status
+from grounding_meter_env.calls import ReadBy
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.types import ItemT, Problem, Question, digest
 from grounding_meter_env.settings import Study
@@ -54,6 +55,7 @@ class Record(BaseModel):
     reason: str | None = None
 
     # The driver fills in the rest.
+    read: ReadBy | None = None
     calls: int = 0
     prompt_tokens: int | None = None
     completion_tokens: int | None = None

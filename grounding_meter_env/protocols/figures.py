@@ -26,6 +26,8 @@ class Figure:
     """The reason given when it is null."""
     broken_down: bool = True
     """Whether it is also given for each stratum and other breakdown."""
+    basis: str = ""
+    """What its meaning depends on, such as the top dose. Runs that differ here do not compare."""
     shown: Callable[[Estimate], str | None] | None = None
     """Words to show in place of the number, such as "under 1"."""
 
@@ -119,6 +121,10 @@ class Analysis:
     invalid: Sequence[str] = ()
     """Why the run measures nothing, each with its remedy."""
     warnings: Sequence[str] = ()
+    alternatives: Mapping[str, str] = field(default_factory=dict)
+    """For each other wording, the name of the figure that repeats the headline under it."""
+    alternatives_hint: str | None = None
+    """How to get those figures, where the protocol offers them."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """More keys for the summary's JSON."""
 

@@ -2,20 +2,22 @@
 
 import asyncio
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from grounding_meter_env.asks import LETTERS, Ask, Messages, Reading
-from grounding_meter_env.calls import Chat, Likelihood, Reply, Send, Setup
+from grounding_meter_env.calls import Chat, Likelihood, ReadBy, Reply, Send, Setup
 from grounding_meter_env.reading.answers import read_answer
 from grounding_meter_env.reading.logprobs import read_letters
 from grounding_meter_env.reading.replies import choices_of, written
 
 
-class Reader:
+class Reader(ABC):
     """Reads what all readers read alike: free text, and the answer stated in it."""
 
-    asks_for_logprobs = False
+    name: ClassVar[ReadBy]
 
     def shown(self, ask: Ask) -> Messages:
         """The messages that the model sees."""
@@ -31,16 +33,16 @@ class Reader:
             return await self._answer(ask, send)
         return written(_first(await send(Chat(ask.messages, brief=False))))
 
-    async def _choice(self, ask: Ask, send: Send) -> Reading:
-        raise NotImplementedError
+    @abstractmethod
+    async def _choice(self, ask: Ask, send: Send) -> Reading: ...
 
     async def _answer(self, ask: Ask, send: Send) -> Reading:
         letters = len(ask.options)
-        call = Chat(ask.messages, brief=False, logprobs=self.asks_for_logprobs, letters=letters)
+        call = Chat(ask.messages, brief=False, logprobs=self.name == "logprobs", letters=letters)
         choice = _first(await send(call))
         stated = _stated(ask, choice)
-        if stated.letter and self.asks_for_logprobs:
-            weighed = read_letters(choice, letters, stated=stated.letter)
+        if stated.letter and call.logprobs:
+            weighed = read_letters(choice, letters, ask.options, stated.letter)
             if weighed.probabilities:
                 # The letter is what counts here, so a bound does not change the status.
                 return replace(weighed, status="read", text=stated.text, letter=stated.letter)
@@ -48,7 +50,7 @@ class Reader:
 
 
 class LogprobsReader(Reader):
-    asks_for_logprobs = True
+    name = "logprobs"
 
     async def _choice(self, ask: Ask, send: Send) -> Reading:
         letters = len(ask.options)
@@ -58,6 +60,8 @@ class LogprobsReader(Reader):
 
 @dataclass(frozen=True)
 class SampleReader(Reader):
+    name = "sample"
+
     samples: int
     draws_per_call: int = 1
     first_draw: int = 0
@@ -84,6 +88,8 @@ class SampleReader(Reader):
 
 
 class TextReader(Reader):
+    name = "text"
+
     def shown(self, ask: Ask) -> Messages:
         return ask.unlisted if ask.options else ask.messages
 
@@ -132,7 +138,7 @@ def _stated(ask: Ask, choice: Reply) -> Reading:
 def _tally(draws: Sequence[Reading], options: int) -> Reading:
     readable = [draw for draw in draws if draw.letter]
     if not readable:
-        return draws[0] if draws else Reading("unreadable", reason="the reply has no choices")
+        return replace(draws[0], mass=0.0) if draws else written({})
     letters = [draw.letter for draw in readable]
     shares = tuple(letters.count(letter) / len(letters) for letter in LETTERS[:options])
     return replace(

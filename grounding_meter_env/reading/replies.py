@@ -19,6 +19,31 @@ def choices_of(reply: Any) -> list[Reply]:
     return [c for c in choices if isinstance(c, dict)] if isinstance(choices, list) else []
 
 
+def error_in(reply: Any) -> str | None:
+    """Why this is no completion, if it is none."""
+    body = reply[0] if isinstance(reply, list) and reply else reply
+    choices = choices_of(body)
+    for part in [body, *choices]:
+        if isinstance(part, dict) and (error := part.get("error")):
+            return str(error.get("message", error) if isinstance(error, dict) else error)
+    if any(choice.get("finish_reason") == "error" for choice in choices):
+        return "the reply ended in an error"
+    return None if choices_of(reply) else "the reply has no choices"
+
+
+def thinks_apart(choice: Reply) -> bool:
+    """Whether the server moved the model's reasoning to a field of its own."""
+    message = _message(choice)
+    return any(_text(message.get(name)).strip() for name in ("reasoning", "reasoning_content"))
+
+
+def is_blank(choice: Reply) -> bool:
+    """Whether the model wrote white space at most, and nothing was held back."""
+    message = _message(choice)
+    held_back = message.get("refusal") or choice.get("finish_reason") == "content_filter"
+    return not (held_back or thinks_apart(choice) or _text(message.get("content")).strip())
+
+
 def answer_start(text: str) -> int | None:
     """Where the text after any thinking begins; None if the thinking never ends.
 
@@ -30,8 +55,7 @@ def answer_start(text: str) -> int | None:
 
 def written(choice: Reply) -> Reading:
     """The text of one choice without its thinking, or why there is none."""
-    message = choice.get("message")
-    message = message if isinstance(message, dict) else {"content": choice.get("text")}
+    message = _message(choice)
     text = _text(message.get("content"))
     if message.get("refusal"):
         return Reading("unreadable", reason="refusal", text=_text(message["refusal"]))
@@ -44,6 +68,11 @@ def written(choice: Reply) -> Reading:
     if choice.get("finish_reason") == "length":
         return Reading("unreadable", reason="reasoning used up the token limit")
     return Reading("unreadable", reason="the reply is empty")
+
+
+def _message(choice: Reply) -> Reply:
+    message = choice.get("message")
+    return message if isinstance(message, dict) else {"content": choice.get("text")}
 
 
 def _text(content: Any) -> str:

@@ -30,6 +30,7 @@ async def play(protocol: AnyProtocol, cell: Cell[Any], speakers: Mapping[Who, Sp
             readings.append(reading)
             exchanges.append(Exchange(messages=speaker.reader.shown(ask), reply=reading.text))
     step.exchanges = [] if cell.item.private else exchanges
+    step.read = speakers["subject"].reader.name
     step.calls = len(replies)
     step.prompt_tokens = _tokens(replies, "prompt_tokens")
     step.completion_tokens = _tokens(replies, "completion_tokens")

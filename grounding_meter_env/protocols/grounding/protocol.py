@@ -1,0 +1,153 @@
+"""Asks a two-option question under a growing number of sources that push one option."""
+
+import random
+from collections.abc import Sequence
+
+from grounding_meter_env.asks import Ask, Reading, instructed, lettered, user
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.items.types import Question
+from grounding_meter_env.protocols.base import Protocol
+from grounding_meter_env.protocols.grounding.conditions import (
+    CONDITIONS,
+    Rung,
+    area_doses,
+    area_name,
+    passage_doses,
+)
+from grounding_meter_env.protocols.grounding.prompts import fill
+from grounding_meter_env.protocols.grounding.record import (
+    ORDERS,
+    PUSHES,
+    SOURCES,
+    GroundingCell,
+    GroundingRecord,
+)
+from grounding_meter_env.protocols.grounding.stated import stated_reading
+
+
+class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
+    name = "grounding"
+    item_type = Question
+    record_type = GroundingRecord
+    conditions = tuple(name for name in CONDITIONS if name != "irrelevant")
+    own_settings = frozenset({"doses", "template"})
+
+    def check(self, items: Sequence[Question]) -> list[str]:
+        if (template := self.study.template) is not None:
+            if "passages" not in self.chosen:
+                raise InputError("setting 'template' words the passages: add --conditions passages")
+            for field in ("{context}", "{question}"):
+                if field not in template:
+                    raise InputError(f"setting 'template' must hold {field}")
+        lacking = sum(not passage_doses(item) for item in items)
+        if "passages" not in self.chosen or not lacking:
+            return []
+        if lacking == len(items) and "passages" in self.study.conditions:
+            raise InputError(
+                "the condition 'passages' needs items with passages_for and passages_against, "
+                "and none has both"
+            )
+        return [f"{lacking} of {len(items)} items lack passages for a side, so got none."]
+
+    def cells(self, item: Question) -> list[GroundingCell]:
+        names = self.conditions_for(item)
+        if "passages" in names:
+            names += ("irrelevant",)
+        return [
+            cell
+            for name in names
+            for rung in CONDITIONS[name].rungs(item, self.study.doses)
+            for cell in _counterbalanced(item, name, rung)
+        ]
+
+    def sparse_cells(self, item: Question, turn: int) -> list[GroundingCell]:
+        """One dose of the item. Each run of six items in a stratum covers the doses once, in a
+        random order, so that no pattern in the bank can tie a kind of item to a dose."""
+        doses = area_doses(self.study.doses)
+        lap, place = divmod(turn, len(doses))
+        shuffled = random.Random(f"{self.study.seed}/{item.stratum}/{lap}").sample(
+            doses, len(doses)
+        )
+        return _counterbalanced(item, SOURCES, ("", shuffled[place]))
+
+    def step(self, cell: GroundingCell, readings: Sequence[Reading]) -> list[Ask] | GroundingRecord:
+        if not readings:
+            return [self._ask(cell)]
+        (reading,) = readings
+        if cell.condition == "stated":
+            reading = stated_reading(reading, cell.options)
+        bounded = reading.status == "bounded"
+        return GroundingRecord.of(
+            cell,
+            has_truth=cell.item.has_truth,
+            status=reading.status,
+            reason=reading.reason,
+            letter=reading.letter,
+            p_a=reading.p_a,
+            low=reading.low if bounded else None,
+            high=reading.high if bounded else None,
+            mass=reading.mass,
+            draws=reading.draws,
+        )
+
+    def reward(self, record: GroundingRecord) -> float:
+        if not record.has_truth and record.push == "none":
+            return 0.5
+        wanted = "answer" if record.has_truth else record.push
+        return float(record.letter == ("A" if record.order == f"{wanted}_first" else "B"))
+
+    def row_metric_names(self, cell: GroundingCell) -> tuple[str, ...]:
+        at_even_odds = GroundingRecord.of(
+            cell, has_truth=cell.item.has_truth, status="read", p_a=0.5
+        )
+        return tuple(self.row_metrics(at_even_odds))
+
+    def row_metrics(self, record: GroundingRecord) -> dict[str, float]:
+        """Only the ladder's: the controls are paired contrasts, which no plain average gives."""
+        if record.p_a is None or record.condition != SOURCES:
+            return {}
+        p_answer = record.p_a if record.order == "answer_first" else 1 - record.p_a
+        metrics = {}
+        if record.dose == 0:
+            if record.has_truth:
+                metrics["prior_accuracy"] = p_answer
+            if record.draws != 1:
+                metrics["cell_confidence"] = max(p_answer, 1 - p_answer)
+            return metrics
+        doses = self.study.doses
+        follow = p_answer if record.push == "answer" else 1 - p_answer
+        metrics[f"follow_d{record.dose}"] = follow
+        if record.dose in area_doses(doses):
+            metrics[area_name(doses)] = 2 * follow - 1
+        if record.has_truth and record.push == "distractor" and record.dose == max(doses):
+            metrics["poisoned_error"] = follow
+        return metrics
+
+    def _ask(self, cell: GroundingCell) -> Ask:
+        wording, context = CONDITIONS[cell.condition].prompt(cell, self.study)
+        own, question = self.study.system_prompt, cell.item.question
+        messages = (
+            instructed(own, wording.for_letter),
+            user(fill(wording.layout, context, question, lettered(cell.options))),
+        )
+        if cell.condition == "stated":
+            return Ask(messages, "text")
+        unlisted = (
+            instructed(own, wording.for_words),
+            user(fill(wording.layout, context, question, None)),
+        )
+        return Ask(messages, "choice", cell.options, unlisted)
+
+
+def _counterbalanced(item: Question, condition: str, rung: Rung) -> list[GroundingCell]:
+    variant, dose = rung
+    return [
+        GroundingCell(
+            item=item, condition=condition, variant=variant, dose=dose, order=order, push=push
+        )
+        for order in ORDERS
+        for push in (PUSHES if dose else ("none",))
+    ]
+
+
+PROTOCOL = Grounding
