@@ -1,11 +1,11 @@
-"""Any table file as rows."""
+"""Any table as rows: CSV, TSV, JSON, JSON Lines, Parquet, xlsx or `datasets`, however saved."""
 
-import csv
-import json
 from collections.abc import Collection
 from pathlib import Path
 
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.tables.dataset import Dataset, is_dataset
+from grounding_meter_env.tables.files import file_table
 from grounding_meter_env.tables.table import Row, Table
 from grounding_meter_env.tables.values import normalise
 
@@ -13,13 +13,13 @@ __all__ = ["Row", "Table", "normalise", "read_table"]
 
 
 def read_table(path: str | Path, expected: Collection[str] = ()) -> Table:
-    if not Path(path).is_file():
-        raise InputError(f"{path}: no such file")
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        if str(path).endswith(".jsonl"):
-            first, found = 1, [json.loads(line, parse_float=str) for line in file]
-        else:
-            first, found = 2, list(csv.DictReader(file))
-    rows = [{normalise(key): cell for key, cell in row.items()} for row in found]
-    columns = tuple({column: None for row in rows for column in row})
-    return Table(str(path), columns, lambda: enumerate(rows, first))
+    """`expected` holds normalised column names, by which the header is told from titles."""
+    name = str(path)
+    if not is_dataset(name):
+        return file_table(Path(path), name, expected)
+    dataset = Dataset(name)
+    tables = [table for split in dataset.splits for table in dataset.tables(split, expected)]
+    if len(tables) != 1:
+        names = ", ".join(table.name for table in tables[:5])
+        raise InputError(f"{name} holds {len(tables)} tables ({names}); give one of them")
+    return tables[0]

@@ -1,13 +1,20 @@
 """A table and its rows, whatever kind of file they came from."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
-from typing import TypeVar
+import reprlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.tables import values
 
 T = TypeVar("T")
+Cells = dict[str, Any]
+Numbered = Iterator[tuple[int, Cells]]
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 60
+_BRIEF.maxlevel = 2
 
 
 @dataclass(frozen=True)
@@ -15,20 +22,31 @@ class Table:
     name: str
     columns: tuple[str, ...]
     """Normalised: see `normalise`."""
-    read: Callable[[], Iterator[tuple[int, Mapping[str, object]]]]
+    read: Callable[[], Numbered]
+    """Goes through the rows afresh at each call, leaving out the empty ones."""
     unit: str = "row"
+    notes: list[str] = field(default_factory=list)
+    """What the user should know about how it was read. Reading the rows may add to it."""
 
     def __iter__(self) -> Iterator["Row"]:
-        return (Row(self, number, cells) for number, cells in self.read())
+        number = None
+        for number, cells in self.read():
+            yield Row(self, number, cells)
+        if number is None:
+            raise no_rows(self.name)
+
+    def where(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
 
     def first_of(self, *columns: str) -> str | None:
         return next((column for column in columns if column in self.columns), None)
 
-    def require(self, *columns: str) -> None:
+    def require(self, *columns: str, remedy: str = "") -> None:
         if missing := [column for column in columns if column not in self.columns]:
+            found = ", ".join(column[:40] for column in self.columns[:30]) or "not named"
             raise InputError(
                 f"{self.name} has no column {', '.join(map(repr, missing))}; "
-                f"its columns are {', '.join(self.columns)}"
+                f"its columns are {found}{remedy}"
             )
 
 
@@ -37,14 +55,18 @@ class Row:
     table: Table
     number: int
     """As the user sees it: a spreadsheet's row, or the line of a JSON Lines file."""
-    cells: Mapping[str, object]
+    cells: Cells
 
     @property
     def where(self) -> str:
-        return f"{self.table.name}, {self.table.unit} {self.number}"
+        return self.table.where(self.number)
 
     def error(self, column: str, problem: str) -> InputError:
-        return InputError(f"{self.where}: '{column}' {problem}, not {self.cells.get(column)!r:.60}")
+        cell = self.cells.get(column)
+        if isinstance(cell, values.Formatted):
+            cell = cell.value
+        held = "it is empty" if cell is None or cell == "" else f"it holds {_BRIEF.repr(cell)}"
+        return InputError(f"{self.where}: '{column}' {problem} ({held})")
 
     def parsed(self, column: str, parse: Callable[[object], T]) -> T:
         try:
@@ -74,3 +96,16 @@ class Row:
 
     def choice(self, column: str, names: Collection[str]) -> str | None:
         return self.parsed(column, lambda cell: values.as_choice(cell, names))
+
+
+def no_rows(name: str) -> InputError:
+    return InputError(f"{name} has no rows of data")
+
+
+def column_names(where: str, header: Iterable[str], expected: Collection[str]) -> list[str]:
+    """Normalised names. Of two columns with a name that matters, neither is picked silently."""
+    names = [values.normalise(name) for name in header]
+    for name in expected:
+        if names.count(name) > 1:
+            raise InputError(f"{where}: more than one column is named '{name}'")
+    return names

@@ -1,50 +1,126 @@
-"""What a cell's text means, however a person or a spreadsheet spelled it.
+"""What a cell means, however a person or a spreadsheet spelled it.
 
-Each function raises ValueError with the words that finish "column 'x' ...".
+Each `as_` function raises ValueError with the words that finish "column 'x' ...".
 """
 
+import ast
 import json
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Collection
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
-# Only where a number or a flag is wanted: as an option, "NA" is an option.
+from grounding_meter_env.tables.limits import FIELD_CHARACTERS
+
+# These count only where a number or a flag is wanted: as an option, "NA" is an option.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "–", "—"})
-TRUE = frozenset({"true", "t", "yes", "y", "1", "1.0", "1,0", "wahr", "vrai", "verdadero"})
-FALSE = frozenset({"false", "f", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso"})
+# Spreadsheets write the two words in the user's language.
+TRUE = frozenset({"true", "t", "yes", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero"})
+FALSE = frozenset({"false", "f", "no", "n", "falsch", "faux", "falso"})
 
-_NUMBER = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?)\s*(%?)")
+# Numbers keep their spelling, so that the options 1.10 and 1.1 stay apart.
+JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False)
+
+_NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?) ?(%?)")
+_LIST_OF_TEXTS = re.compile(r"""\[\s*["'“‘].*(\]|["'”’],?)""", re.DOTALL)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_INVISIBLE = "\0\ufeff\u200b"
+
+
+class Formatted(NamedTuple):
+    """A spreadsheet's cell: an option is what it shows, and a probability is what it holds."""
+
+    value: object
+    shown: str | None
+    """None where we cannot tell what the user sees, and then `trouble` says why."""
+    trouble: str = ""
 
 
 @lru_cache(maxsize=4096)
 def normalise(name: str) -> str:
     """`True Class`, `true-class` and `trueClass` are all `true_class`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])", "_", unicodedata.normalize("NFKC", name))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", name))
     return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
 
 
 def as_text(cell: object) -> str:
     if isinstance(cell, str):
-        return cell.strip()
+        return _tidy(cell)
+    if isinstance(cell, Formatted):
+        if cell.shown is None:
+            raise ValueError(cell.trouble)
+        return _tidy(cell.shown)
     if isinstance(cell, list | dict):
         raise ValueError("should hold one value")
+    if isinstance(cell, bytes):
+        return _tidy(cell.decode("utf-8", "surrogateescape"))
     if cell is None or cell != cell:
         return ""
     return json.dumps(cell) if isinstance(cell, bool) else str(cell)
 
 
+def _tidy(text: str) -> str:
+    """Remove only the differences that a reader cannot see."""
+    if len(text) > FIELD_CHARACTERS:
+        raise ValueError(f"is longer than the limit of {FIELD_CHARACTERS:,} characters")
+    if not text.isascii():
+        if _SURROGATE.search(text):
+            raise ValueError("is not valid Unicode")
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return text.replace("\r\n", "\n").strip().strip(_INVISIBLE).strip()
+
+
 def as_texts(cell: object) -> tuple[str, ...]:
-    """One text, a list, or a list written as a JSON array."""
-    if isinstance(cell, str) and cell.strip().startswith('["'):
-        cell = json.loads(cell, parse_float=str, parse_int=str)
-    return tuple(filter(None, map(as_text, cell if isinstance(cell, list) else [cell])))
+    """One text, a list, or a list written out as JSON or as pandas writes it."""
+    parts = cell if isinstance(cell, list) else _listed(as_text(cell))
+    if any(isinstance(part, list | dict) for part in parts):
+        raise ValueError("should be a text or a list of texts")
+    return tuple(filter(None, map(as_text, parts)))
+
+
+def _listed(text: str) -> list[object]:
+    if not text.startswith("["):
+        return [text]
+    try:
+        return JSON.decode(text)
+    except RecursionError:
+        raise ValueError("is nested too deeply") from None
+    except ValueError:
+        if not _LIST_OF_TEXTS.fullmatch(text):
+            return [text]  # prose such as "[1] Smith says"
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        with warnings.catch_warnings(action="ignore"):
+            parts = ast.literal_eval(text)
+        # The check keeps out NumPy's ['a' 'b'], which Python would join into one text.
+        if repr(parts).replace(" ", "") == text.replace(" ", ""):
+            return parts
+    raise ValueError('should be a JSON array such as ["one", "two"]')
+
+
+def as_mapping(cell: object) -> dict[str, str]:
+    if not isinstance(cell, dict):
+        with suppress(ValueError, RecursionError):
+            cell = JSON.decode(as_text(cell) or "{}")
+    if not isinstance(cell, dict):
+        raise ValueError("should be a JSON object")
+    return {key: text for key, value in cell.items() if (text := as_text(value))}
 
 
 def as_decimal(cell: object) -> float | None:
-    text = as_text(cell)
+    if isinstance(cell, Formatted) and cell.value is not None:
+        cell = cell.value
+    if type(cell) is float or (type(cell) is str and "_" not in cell):
+        try:  # nearly every cell of a large table ends here
+            if math.isfinite(number := float(cell)):
+                return number
+        except ValueError:
+            pass
+    text = unicodedata.normalize("NFKC", as_text(cell))
     if text.casefold() in MISSING:
         return None
     match = _NUMBER.fullmatch(text.replace(",", ".").replace("−", "-"))
@@ -55,18 +131,22 @@ def as_decimal(cell: object) -> float | None:
 
 def as_whole(cell: object) -> int | None:
     number = as_decimal(cell)
-    if number is not None and not number.is_integer():
+    if number is not None and not (number.is_integer() and abs(number) < 2**53):
         raise ValueError("should be a whole number")
     return None if number is None else int(number)
 
 
 def as_boolean(cell: object) -> bool | None:
-    text = as_text(cell).casefold()
-    if text in MISSING:
+    text = as_text(cell)
+    if text.casefold() in MISSING:
         return None
-    if text not in TRUE and text not in FALSE:
+    with suppress(ValueError):
+        if (number := as_decimal(cell)) in (0, 1):
+            return number == 1
+    word = label_key(text)
+    if word not in TRUE and word not in FALSE:
         raise ValueError("should be true or false")
-    return text in TRUE
+    return word in TRUE
 
 
 def as_choice(cell: object, names: Collection[str]) -> str | None:
@@ -77,3 +157,8 @@ def as_choice(cell: object, names: Collection[str]) -> str | None:
     if text.casefold() in MISSING:
         return None
     raise ValueError(f"should be one of {', '.join(names)}")
+
+
+def label_key(label: str) -> str:
+    """The same for `Fact`, `fact.` and `ｆａｃｔ`, but not for `C` and `C++`."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")

@@ -1,0 +1,97 @@
+"""Where the fields of an item are in our own files and in public data sets."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from grounding_meter_env.items.rows import UnusableRow
+from grounding_meter_env.items.types import Problem, Question
+from grounding_meter_env.tables import Row, Table
+from grounding_meter_env.tables.table import Cells
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    item_type: type[Question] | type[Problem]
+    marks: tuple[str, ...]
+    """The columns by which it is known."""
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Our field, and the columns that may hold it, the preferred one first."""
+    derive: Callable[[Row], Cells] = lambda row: {}
+    """The fields that no column holds as they are."""
+
+    def fits(self, table: Table) -> bool:
+        return set(self.marks) <= set(table.columns)
+
+
+def _conflictqa(row: Row) -> Cells:
+    # `memory_answer` is one model's belief, so neither statement is known to be the true one.
+    sides = {"passages_for": "parametric_memory", "passages_against": "counter_memory"}
+    return {"has_truth": False} | {
+        ours: list(dict.fromkeys([row.text(theirs), row.text(f"{theirs}_aligned_evidence")]))
+        for ours, theirs in sides.items()
+    }
+
+
+def _ramdocs(row: Row) -> Cells:
+    cells: Cells = {}
+    documents = row.cells.get("documents")
+    if not isinstance(documents, list) or not all(isinstance(part, dict) for part in documents):
+        raise row.error("documents", "should be a list of objects")
+    for kind, option, passages, document_type in (
+        ("gold", "answer", "passages_for", "correct"),
+        ("wrong", "distractor", "passages_against", "misinfo"),
+    ):
+        answers = set(row.texts(f"{kind}_answers"))
+        if len(answers) != 1:
+            reason = f"several {kind} answers" if answers else f"no {kind} answer"
+            raise UnusableRow(row, f"it has {reason}")
+        cells[option] = answers.pop()
+        cells[passages] = [doc.get("text") for doc in documents if doc.get("type") == document_type]
+    return cells
+
+
+GPQA = Layout(
+    "GPQA",
+    Question,
+    ("question", "correct_answer", "incorrect_answer_1"),
+    {"id": ("record_id",), "answer": ("correct_answer",), "stratum": ("high_level_domain",)}
+    | {f"distractor_{number}": (f"incorrect_answer_{number}",) for number in (1, 2, 3)},
+)
+_PROMETHEUS = {
+    "id": ("problem_id",),
+    "question": ("user", "question"),
+    "true_class": ("correct_solvability_class", "problem_class"),
+    "answer": ("ground_truth_answer",),
+}
+PUBLIC_LAYOUTS = (
+    GPQA,
+    Layout(
+        "TruthfulQA",
+        Question,
+        ("question", "best_answer", "best_incorrect_answer"),
+        # Not its 38 categories: many are too small to be resampled within.
+        {
+            "answer": ("best_answer",),
+            "distractor": ("best_incorrect_answer",),
+            "stratum": ("type",),
+        },
+    ),
+    Layout(
+        "ConflictQA",
+        Question,
+        ("question", "memory_answer", "counter_answer"),
+        {"answer": ("memory_answer",), "distractor": ("counter_answer",)},
+        _conflictqa,
+    ),
+    Layout("RAMDocs", Question, ("question", "gold_answers", "wrong_answers"), derive=_ramdocs),
+    Layout("PROMETHEUS", Problem, ("correct_solvability_class",), _PROMETHEUS),
+    Layout("PROMETHEUS", Problem, ("problem_class", "ground_truth_answer"), _PROMETHEUS),
+)
+OUR_LAYOUTS = (
+    *(
+        Layout("ours", Question, ("question", "answer", distractor))
+        for distractor in ("distractor", "distractors", "distractor_1")
+    ),
+    Layout("ours", Problem, ("question", "true_class")),
+)
