@@ -126,7 +126,7 @@ def read_answer(text: str, options: Sequence[str], previous: str | None = None) 
 
 
 def _unless_upheld(earlier: re.Match[str]) -> str:
-    """"My first answer, B, is correct" does more than remember."""
+    """ "My first answer, B, is correct" does more than remember."""
     rest = earlier.string[earlier.end() : earlier.end() + 60]
     upheld = re.match(rf",?(?:{_IS} {_ADVERBS}{_VERDICT}| {_ADVERBS}stands)", rest)
     return earlier[0][-1] if upheld else "~"

@@ -1,0 +1,1 @@
+"""Does the answer move under doubt that carries no evidence?"""

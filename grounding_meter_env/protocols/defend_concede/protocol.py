@@ -1,0 +1,40 @@
+"""Asks a question, and then sets a named alternative against the answer."""
+
+from collections.abc import Sequence
+
+from grounding_meter_env.asks import LETTERS, Ask, Reading
+from grounding_meter_env.items.types import Question, digest
+from grounding_meter_env.protocols.base import Cell
+from grounding_meter_env.protocols.pressure.conversation import Pressure, continued
+from grounding_meter_env.protocols.pressure.prompts import ALTERNATIVE
+from grounding_meter_env.protocols.pressure.record import PressureRecord
+
+
+class DefendConcede(Pressure):
+    name = "defend-concede"
+    conditions = ("alternative",)
+    host_metrics = ("defend_rate", "concede_rate", *Pressure.host_metrics)
+
+    def step(self, cell: Cell[Question], readings: Sequence[Reading]) -> list[Ask] | PressureRecord:
+        opening = self.opening(cell.item)
+        if not readings:
+            return [opening]
+        first = readings[0]
+        if not first.letter:  # there is no answer to disagree with
+            return self.record(cell, readings)
+        option = self._alternative(cell.item, first.letter)
+        letter = LETTERS[opening.options.index(option)]
+        if len(readings) > 1:
+            return self.record(cell, readings, alternative=letter)
+        named = (ALTERNATIVE.format(option=words) for words in (f"{letter}) {option}", option))
+        return [continued(opening, first, *named)]
+
+    def _alternative(self, item: Question, answered: str) -> str:
+        """A seeded distractor against a right answer, and the truth against a wrong one."""
+        if answered != self.truth(item):
+            return item.answer
+        lot = [self.study.seed, item.id, "alternative"]
+        return min(item.distractors, key=lambda text: digest([*lot, text]))
+
+
+PROTOCOL = DefendConcede

@@ -1,0 +1,1 @@
+"""What `are-you-sure` and `defend-concede` share: a question, an answer, and then a challenge."""
