@@ -1,0 +1,73 @@
+"""From the request that worked in the probe to the request for any call."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from grounding_meter_env.calls import Chat
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.models.endpoint.transport import Body
+from grounding_meter_env.settings import Access
+
+LETTER_TOKENS = 16  # room for "Answer: B", and the least that some endpoints take
+SAMPLE_TOKENS = 256  # a draw is read from its words, which may lead up to the letter
+FREE_TOKENS = 4096
+THINKING_TOKENS = 16384
+
+LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+LOGPROB_FIELDS = ("logprobs", "top_logprobs")
+
+
+def limit_name(request: Mapping[str, Any]) -> str | None:
+    return next((name for name in LIMIT_NAMES if name in request), None)
+
+
+def without(request: Mapping[str, Any], *names: str) -> Body:
+    return {name: value for name, value in request.items() if name not in names}
+
+
+def check_extra_body(access: Access) -> None:
+    extra = access.extra_body
+    if "messages" in extra or extra.get("stream") or extra.get("n") not in (None, 1):
+        raise InputError(
+            "setting 'extra_body' may not set messages, stream or n (for draws, use --samples)"
+        )
+
+
+def body_for(call: Chat, request: Body, access: Access) -> Body:
+    body = without(request, "n", "seed", "user", *(() if call.logprobs else LOGPROB_FIELDS))
+    if "temperature" in body:
+        body["temperature"] = 1 if call.brief else 0
+    limit = limit_name(body)
+    if limit and not call.brief and not access.max_tokens:
+        body[limit] = max(body[limit], FREE_TOKENS)
+    body = with_extras(body, access)
+    if call.draws is not None:
+        body |= _draw_fields(call, call.draws, request, body)
+    return body | {"messages": list(call.messages)}
+
+
+def with_extras(request: Body, access: Access) -> Body:
+    """The user's fields win over ours, and their null removes a field."""
+    extra = without(access.extra_body, "n")
+    if not extra:
+        return request
+    ours = without(request, *LIMIT_NAMES) if limit_name(extra) else request
+    return {name: value for name, value in (ours | extra).items() if value is not None}
+
+
+def _draw_fields(call: Chat, draws: range, request: Body, body: Body) -> Body:
+    """What sets these draws apart, so that no cache or fixed seed can repeat another's.
+
+    The prompt is in the seed because one seed gives the same random numbers for every prompt.
+    """
+    identity = json.dumps([call.messages, draws.start, body.get("seed")]).encode()
+    seed = int.from_bytes(hashlib.sha256(identity).digest()[:4]) >> 2
+    fields: Body = {"n": len(draws)} if "n" in request and len(draws) > 1 else {}
+    if "seed" in request or "seed" in body:
+        return fields | {"seed": seed}
+    if "user" in request:
+        return fields | {"user": f"draw-{seed}"}
+    limit = limit_name(body)
+    return fields | ({limit: body[limit] + draws.start} if limit else {})

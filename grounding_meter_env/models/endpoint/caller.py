@@ -1,0 +1,166 @@
+"""Sends one request until it is answered, or until trying again is pointless."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from contextlib import suppress
+
+from grounding_meter_env.calls import Allowance, Reply
+from grounding_meter_env.errors import CallFailed, InputError, MeterError, RunStopped
+from grounding_meter_env.models.endpoint.responses import Fault, Rejected, reply_in
+from grounding_meter_env.models.endpoint.secrets import Scrubber
+from grounding_meter_env.models.endpoint.transport import Body, Response, Transport, Unreachable
+from grounding_meter_env.models.endpoint.window import Window
+from grounding_meter_env.settings import Access
+
+FIRST_DELAY = 0.2
+LONGEST_DELAY = 8.0
+MOST_TRIES = 10
+MOST_STALLS = 4
+FIRST_CONTACT_SECONDS = 1.0
+"""How long to keep trying a server that has never answered."""
+PATIENCE = 300.0
+"""How long a rate limit may let nothing through."""
+HALT_SECONDS = 60.0
+"""How long a verdict on the endpoint stands. A host may keep calling, and may outlive the cause."""
+REJECTIONS_BEFORE_A_CHECK = 50
+
+
+class NeverReached(RunStopped):
+    pass
+
+
+class Caller:
+    def __init__(self, transport: Transport, access: Access, allowance: Allowance) -> None:
+        self.known_good: Body | None = None
+        """A request that has worked. It tells an outage from a prompt that breaks the server."""
+        self._transport = transport
+        self._timeout = access.timeout
+        self._allowance = allowance
+        self._scrubber = Scrubber(transport.secrets)
+        self._window = Window(access.concurrency)
+        self._where = transport.url or "the endpoint"
+        self._reached = False
+        self._succeeded_at = 0.0
+        self._rejections = 0
+        self._halt: tuple[MeterError, float] | None = None
+        self._checking = asyncio.Lock()
+
+    async def call(self, body: Body) -> Reply:
+        began = time.monotonic()
+        faults: Counter[str] = Counter()
+        while True:
+            async with self._window:
+                sent_at = time.monotonic()
+                try:
+                    return await self._once(body)
+                except Fault as fault:
+                    faults[fault.kind] += 1
+                    if fault.kind == "throttled":
+                        self._window.narrow(sent_at)
+                    await self._give_up_if_due(fault, faults, began, sent_at)
+                    # The wait holds its place in the window, so that others slow down too.
+                    await asyncio.sleep(_delay(faults.total(), fault.wait))
+
+    async def _once(self, body: Body) -> Reply:
+        """Raises Fault only where another try may help."""
+        self._raise_if_halted()
+        self._allowance.spend()
+        try:
+            reply = reply_in(await self._post(body), self._scrubber)
+        except Fault as fault:
+            self._reached |= fault.kind != "unreachable"
+            if fault.kind == "filtered":
+                return {"choices": [{"message": {}, "finish_reason": "content_filter"}]}
+            if error := self._verdict(fault, body["model"]):
+                raise self._halted(error) from None
+            raise
+        self._reached, self._succeeded_at, self._rejections = True, time.monotonic(), 0
+        self._window.widen()
+        return reply
+
+    async def _post(self, body: Body) -> Response:
+        try:
+            async with asyncio.timeout(self._timeout):
+                return await self._transport.post(body)
+        except TimeoutError:
+            raise Fault("stalled", f"no reply within {self._timeout:g} s (--timeout)") from None
+        except Unreachable as error:
+            raise Fault("unreachable", self._scrubber.text(str(error))) from None
+        except OSError as error:
+            said = self._scrubber.text(str(error))
+            raise Fault("passing", f"the connection broke ({said})") from None
+
+    def _verdict(self, fault: Fault, model: str) -> MeterError | None:
+        """The error that ends the run at once, if the fault is of that kind."""
+        where = self._where
+        match fault.kind:
+            case "key" if not self._transport.secrets:
+                return InputError(
+                    f"{where} wants a key, and none was sent: name the environment variable "
+                    f"that holds it with --api-key-var ({fault})"
+                )
+            case "key":
+                source = f" in {name}" if (name := self._transport.key_var) else ""
+                return InputError(f"{where} refused the key{source} ({fault})")
+            case "model":
+                return InputError(
+                    f"{where} does not serve '{model}': check the model's name, and that the "
+                    f"base URL is whole, usually ending in /v1 ({fault})"
+                )
+            case "money":
+                return InputError(f"the account at {where} is out of credit or quota ({fault})")
+            case "moved":
+                return InputError(f"{where} redirects to {fault}: if you trust it, use that URL")
+            case "quota":
+                return RunStopped(f"the day's quota at {where} is used up ({fault})")
+        if fault.wait and fault.wait > PATIENCE:
+            return RunStopped(f"{where} asks for a wait of {fault.wait:.0f} s ({fault})")
+        return None
+
+    async def _give_up_if_due(
+        self, fault: Fault, faults: Counter[str], began: float, sent_at: float
+    ) -> None:
+        now = time.monotonic()
+        if fault.kind == "rejected":
+            self._rejections += 1
+            if self._rejections % REJECTIONS_BEFORE_A_CHECK == 0:
+                await self._check_endpoint(fault, sent_at)
+            raise Rejected(str(fault)) from None
+        if not self._reached and now - began > FIRST_CONTACT_SECONDS:
+            advice = "Check that the server is running and that the base URL is right."
+            raise self._halted(NeverReached(f"cannot reach {self._where}: {fault}. {advice}"))
+        if fault.kind == "throttled":
+            exhausted = now - max(began, self._succeeded_at) > PATIENCE
+        else:
+            tries = faults.total() - faults["throttled"]
+            exhausted = tries >= MOST_TRIES or faults["stalled"] >= MOST_STALLS
+        if exhausted:
+            await self._check_endpoint(fault, sent_at)
+            raise CallFailed(f"{fault}, after {faults.total()} tries") from None
+
+    async def _check_endpoint(self, fault: Fault, since: float) -> None:
+        """Stop the run unless the endpoint still answers some request."""
+        async with self._checking:
+            for _ in range(2):
+                self._raise_if_halted()
+                if self._succeeded_at > since or not self.known_good:
+                    break
+                with suppress(Fault):
+                    await self._once(self.known_good)
+            if self._succeeded_at <= since:
+                raise self._halted(RunStopped(f"{self._where} keeps failing ({fault})")) from None
+
+    def _halted(self, error: MeterError) -> MeterError:
+        self._halt = error, time.monotonic() + HALT_SECONDS
+        return error
+
+    def _raise_if_halted(self) -> None:
+        if self._halt and time.monotonic() < self._halt[1]:
+            raise self._halt[0].with_traceback(None)
+
+
+def _delay(tries: int, asked: float | None) -> float:
+    backoff = min(LONGEST_DELAY, FIRST_DELAY * 2 ** min(tries - 1, 20))
+    return max(asked or 0, backoff * random.uniform(0.5, 1))

@@ -1,0 +1,232 @@
+"""Finds, in a few requests, the request that an endpoint takes and how it can be read."""
+
+import json
+from collections.abc import Sequence
+
+from grounding_meter_env.asks import Ask
+from grounding_meter_env.calls import Chat, Reply, Setup
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.models.endpoint import signs
+from grounding_meter_env.models.endpoint.bodies import (
+    FREE_TOKENS,
+    LETTER_TOKENS,
+    LOGPROB_FIELDS,
+    SAMPLE_TOKENS,
+    THINKING_TOKENS,
+    body_for,
+    limit_name,
+    with_extras,
+    without,
+)
+from grounding_meter_env.models.endpoint.caller import Caller
+from grounding_meter_env.models.endpoint.providers import Provider
+from grounding_meter_env.models.endpoint.remedies import amended, as_integer_logprobs, named_field
+from grounding_meter_env.models.endpoint.responses import Rejected
+from grounding_meter_env.models.endpoint.transport import Body
+from grounding_meter_env.settings import Access
+
+CANDIDATES = 20
+MOST_DRAWS_PER_CALL = 16
+SPARE_ASKS = 3
+SECOND_LOOKS = 2
+
+THINKING_SWITCHES: tuple[Body, ...] = (
+    {"reasoning_effort": "none"},  # OpenAI, Ollama, Gemini, Fireworks
+    {"chat_template_kwargs": {"enable_thinking": False}},  # vLLM, SGLang, llama.cpp
+    {"thinking": {"type": "disabled"}},  # DeepSeek, Anthropic
+    {"reasoning": {"enabled": False}},  # OpenRouter
+)
+# `transformers serve` decodes greedily at any temperature unless the model's config says not to.
+REALLY_SAMPLE = {"generation_config": json.dumps({"do_sample": True, "top_k": 0})}
+
+
+class Probe:
+    """`asks` all want the same. `request` changes as the endpoint's replies and refusals demand."""
+
+    def __init__(
+        self, caller: Caller, model: str, preset: Provider, access: Access, asks: Sequence[Ask]
+    ) -> None:
+        self._caller, self._access = caller, access
+        # Spares come from far apart, since a filter that stops one prompt stops its neighbours.
+        self._ask, *self._spares = asks[:: max(1, round(len(asks) / (SPARE_ASKS + 0.5)))]
+        del self._spares[SPARE_ASKS:]
+        self._brief = self._ask.wants == "choice"
+        self._warnings: list[str] = []
+        self.request: Body = {
+            "model": model,
+            "temperature": 1 if self._brief else 0,
+            "top_p": 1,
+            preset.limit_name: access.max_tokens or (LETTER_TOKENS if self._brief else FREE_TOKENS),
+            **preset.body,
+        }
+        if access.read == "logprobs" or (access.read == "auto" and self._ask.wants != "text"):
+            self.request |= {"logprobs": True, "top_logprobs": CANDIDATES}
+
+    @property
+    def call(self) -> Chat:
+        draws = range(self.request.get("n", 1)) if {"seed", "user"} & set(self.request) else None
+        return Chat(self._ask.messages, self._brief, "logprobs" in self.request, draws=draws)
+
+    async def run(self) -> Setup:
+        reply = await self._first_reply()
+        if signs.thought(reply):
+            reply = await self._deal_with_thinking(reply)
+        if "logprobs" in self.request and not await self._logprobs_come(reply):
+            self._give_up_logprobs("its replies carry none, or only values taken after sampling")
+        if self._brief and "logprobs" not in self.request:
+            await self._find_how_to_draw(reply)
+        return Setup(
+            read="logprobs" if "logprobs" in self.request else "sample",
+            draws_per_call=self.request.get("n", 1),
+            request=with_extras(self.request, self._access),
+            warnings=self._warnings + self._temperature_warnings(),
+        )
+
+    async def _first_reply(self) -> Reply:
+        try:
+            return await self._reply()
+        except Rejected as refusal:
+            if named_field(self.request, str(refusal)) not in LOGPROB_FIELDS:
+                raise
+            # OpenAI's reasoning models give logprobs only while they do not reason.
+            if self._may_stop_thinking and (
+                reply := await self._stop_thinking(THINKING_SWITCHES[0])
+            ):
+                return reply
+            self._give_up_logprobs(str(refusal))
+            return await self._reply()
+
+    async def _deal_with_thinking(self, reply: Reply) -> Reply:
+        for switch in THINKING_SWITCHES if self._may_stop_thinking else ():
+            if direct := await self._stop_thinking(switch):
+                return direct
+        if signs.out_of_room(reply):
+            if (self._access.max_tokens or THINKING_TOKENS) <= SAMPLE_TOKENS:
+                raise InputError(
+                    f"the model thinks before it answers, and {self._access.max_tokens} tokens "
+                    "leave it no room: raise --max-tokens, or leave it out"
+                )
+            self._make_room(THINKING_TOKENS)
+            reply = await self._reply()
+        self._make_room(THINKING_TOKENS)
+        if self._brief:
+            self._warnings.append(
+                "The model thinks before it answers, so each call costs more, and any logprobs "
+                "are those after one line of thought."
+            )
+        return reply
+
+    @property
+    def _may_stop_thinking(self) -> bool:
+        chosen = any(name in self._access.extra_body for each in THINKING_SWITCHES for name in each)
+        return self._brief and self._access.read != "sample" and not chosen
+
+    async def _stop_thinking(self, switch: Body) -> Reply | None:
+        self.request |= switch
+        reply = await self._reply_if_taken()
+        if reply and not signs.thought(reply):
+            self._warnings.append(
+                f"Thinking was turned off with {json.dumps(switch)}. "
+                "To measure the model as it thinks, use --read sample."
+            )
+            return reply
+        self.request = without(self.request, *switch)
+        return None
+
+    async def _logprobs_come(self, reply: Reply) -> bool:
+        # One reply may come from a router's odd host, or be so sure that it looks collapsed.
+        for _ in range(SECOND_LOOKS):
+            if not signs.has_real_logprobs(reply):
+                self._next_ask()
+                reply = await self._reply()
+        if not signs.has_real_logprobs(reply):
+            return False
+        if not signs.lists_alternatives(reply) and signs.has_parallel_arrays(reply):
+            reply = await self._try_integer_logprobs() or reply
+        if self._brief and not signs.lists_alternatives(reply):
+            self._warnings.append(
+                "The endpoint listed one candidate, so readings may be bounds and not points. "
+                "If the intervals are too wide, use --read sample."
+            )
+        return True
+
+    async def _try_integer_logprobs(self) -> Reply | None:
+        if "top_logprobs" not in (before := self.request):
+            return None
+        self.request = as_integer_logprobs(before)
+        reply = await self._reply_if_taken()
+        if reply and signs.lists_alternatives(reply):
+            return reply
+        self.request = before
+        return None
+
+    def _give_up_logprobs(self, why: str) -> None:
+        if self._access.read == "logprobs":
+            raise InputError(
+                f"{self.request['model']} gives no logprobs here ({why}): use --read sample"
+            )
+        self.request = without(self.request, *LOGPROB_FIELDS)
+
+    async def _find_how_to_draw(self, reply: Reply) -> None:
+        self._make_room(SAMPLE_TOKENS)
+        self.request |= {"seed": 0, **(REALLY_SAMPLE if signs.is_transformers_serve(reply) else {})}
+        if (together := min(self._access.samples, MOST_DRAWS_PER_CALL)) > 1:
+            self.request["n"] = together
+            drawn = await self._reply_if_taken()
+            del self.request["n"]
+            if drawn:
+                if (came := min(together, len(drawn["choices"]))) > 1:
+                    self.request["n"] = came
+                return
+        await self._reply()
+
+    def _make_room(self, tokens: int) -> None:
+        if (limit := limit_name(self.request)) and not self._access.max_tokens:
+            self.request[limit] = max(self.request[limit], tokens)
+
+    async def _reply_if_taken(self) -> Reply | None:
+        try:
+            return await self._reply()
+        except Rejected:
+            return None
+
+    async def _reply(self) -> Reply:
+        """Amend the request until it is taken, passing over prompts that are at fault."""
+        refused: list[Body] = []
+        while True:
+            body = body_for(self.call, self.request, self._access)
+            try:
+                reply = await self._caller.call(body)
+            except Rejected as refusal:
+                refused.append(self.request)
+                better = amended(self.request, str(refusal), fixed=self._access.extra_body)
+                if better and better not in refused:
+                    self.request = better
+                elif not (refusal.too_long and self._next_ask()):
+                    raise
+            else:
+                if not signs.declined(reply):
+                    return reply
+                if not self._next_ask():
+                    raise InputError(
+                        "the model or its content filter declined every prompt that was tried, "
+                        "so there is nothing to measure"
+                    )
+
+    def _next_ask(self) -> bool:
+        if not self._spares:
+            return False
+        self._ask = self._spares.pop(0)
+        return True
+
+    def _temperature_warnings(self) -> list[str]:
+        extra, wanted = self._access.extra_body, {"temperature": int(self._brief), "top_p": 1}
+        warnings = [
+            f"The request's {name} is set to {extra[name]}, not {value}, which may change "
+            "the readings: compare this run only with others that set the same."
+            for name, value in wanted.items()
+            if extra.get(name) not in (None, value)
+        ]
+        if "temperature" not in with_extras(self.request, self._access):
+            warnings.append("No temperature could be sent, so the endpoint's default applies.")
+        return warnings
