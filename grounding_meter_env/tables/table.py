@@ -38,6 +38,9 @@ class Table:
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
 
+    def error(self, number: int, problem: str) -> InputError:
+        return InputError(f"{self.where(number)}: {problem}")
+
     def first_of(self, *columns: str) -> str | None:
         return next((column for column in columns if column in self.columns), None)
 
@@ -66,7 +69,7 @@ class Row:
         if isinstance(cell, values.Formatted):
             cell = cell.value
         held = "it is empty" if cell is None or cell == "" else f"it holds {_BRIEF.repr(cell)}"
-        return InputError(f"{self.where}: '{column}' {problem} ({held})")
+        return self.table.error(self.number, f"'{column}' {problem} ({held})")
 
     def parsed(self, column: str, parse: Callable[[object], T]) -> T:
         try:
@@ -79,7 +82,7 @@ class Row:
 
     def required(self, column: str) -> str:
         if not (text := self.text(column)):
-            raise InputError(f"{self.where}: '{column}' is empty")
+            raise self.table.error(self.number, f"'{column}' is empty")
         return text
 
     def texts(self, column: str) -> tuple[str, ...]:

@@ -28,6 +28,7 @@ JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _:
 
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?) ?(%?)")
 _LIST_OF_TEXTS = re.compile(r"""\[\s*["'“‘].*(\]|["'”’],?)""", re.DOTALL)
+_GUARDED = re.compile(r"'+\s*[=+@-]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = "\0\ufeff\u200b"
 
@@ -162,3 +163,8 @@ def as_choice(cell: object, names: Collection[str]) -> str | None:
 def label_key(label: str) -> str:
     """The same for `Fact`, `fact.` and `ｆａｃｔ`, but not for `C` and `C++`."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+
+
+def without_formula_guard(text: str) -> str:
+    """Our CSV export puts an apostrophe before what a spreadsheet would take for a formula."""
+    return text[1:] if _GUARDED.match(text) else text
