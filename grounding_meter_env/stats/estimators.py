@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from grounding_meter_env.stats.design import Design, Floats
 from grounding_meter_env.stats.intervals import (
@@ -30,6 +30,8 @@ class Estimate(BaseModel):
     n: int = 0
     reason: str | None = None
     """Why the value is null."""
+    off_scale: bool = Field(False, exclude=True)
+    """Null because it lies beyond the scale, and not for want of readings."""
     shown: str | None = None
     """Words that stand in place of the number."""
 
@@ -103,6 +105,24 @@ class Mean:
 
 
 @dataclass(frozen=True)
+class Crossed(Mean):
+    """A mean over columns that are themselves a sample, as some wordings are of all wordings."""
+
+    def estimate(self, sample: Sample) -> Estimate:
+        over_items = super().estimate(sample)
+        value, low, high = over_items.value, over_items.low, over_items.high
+        if value is None or low is None or high is None:
+            return over_items
+        means = np.nanmean(self._table(sample.scores), axis=0)
+        margin = t_quantile(len(means) - 1) * means.std(ddof=1) / math.sqrt(len(means))
+        low, high = (
+            value - math.hypot(value - low, margin),
+            value + math.hypot(high - value, margin),
+        )
+        return Estimate(value=value, low=low, high=min(high, self.ends[1]), n=over_items.n)
+
+
+@dataclass(frozen=True)
 class Statistic:
     """Any other function of some scores, with an interval from resampling."""
 
@@ -130,7 +150,7 @@ class Statistic:
         counted, columns = self._counted(sample.scores)
         value, n = self.point(sample.scores), int(counted.sum())
         if not math.isfinite(value):
-            return Estimate(n=n)
+            return Estimate(n=n, off_scale=math.isinf(value))
         intervals = [self._resampled(sample, value), (value, value)]
         if self.at_least:
             intervals.append(self.at_least(value, *columns))
@@ -138,7 +158,10 @@ class Statistic:
         if high - low < 1e-9:
             # Every resample agrees, which only says that exceptions are rare.
             rare = unanimous_margin(sample.design.clusters_among(counted))
-            low, high = (value + rare * (end - value) for end in self.ends)
+            ends = (
+                end if math.isfinite(end) else value + math.copysign(1, end) for end in self.ends
+            )
+            low, high = (value + rare * (end - value) for end in ends)
         low, high = max(low, self.ends[0]), min(high, self.ends[1])
         return Estimate(value=value, low=_finite(low), high=_finite(high), n=n)
 

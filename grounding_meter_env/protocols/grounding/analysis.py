@@ -1,0 +1,109 @@
+"""Puts a grounding run's scores, figures, checks and plots together."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.protocols.figures import Analysis
+from grounding_meter_env.protocols.grounding import ladder, narration, plots
+from grounding_meter_env.protocols.grounding.checks import cautions, reasons_not_valid
+from grounding_meter_env.protocols.grounding.conditions import area_name
+from grounding_meter_env.protocols.grounding.controls import Scored, controls
+from grounding_meter_env.protocols.grounding.grid import Grid
+from grounding_meter_env.protocols.grounding.held_out import held_out_test
+from grounding_meter_env.protocols.grounding.record import SOURCES
+from grounding_meter_env.protocols.grounding.wordings import (
+    wording_areas,
+    wording_effect,
+    wording_figures,
+)
+from grounding_meter_env.settings import STANDARD_DOSES
+from grounding_meter_env.stats.design import Floats
+
+
+def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
+    settings = manifest.settings
+    sparse = bool(settings and settings.precision)
+    doses = settings.doses if settings else _doses_in(records)
+    cut_short: list[str] = []
+    if settings and not sparse:
+        records, cut_short = _whole_items(records, doses)
+
+    grid = Grid.of(records)
+    rungs = records[records["condition"] == SOURCES]
+    by_text = bool(rungs["read"].eq("text").any())
+    scores = _scores(grid, doses, by_text)
+    scores["prior"] = _prior_groups(scores)
+    areas = wording_areas(grid)
+    held_out = held_out_test(grid, scores, doses)
+    figures = [
+        *ladder.main_figures(doses),
+        *ladder.curve_figures(doses),
+        *ladder.direction_figures(doses),
+        *ladder.baseline_figures(doses),
+        *(scored.figure for scored in _conditions(grid)),
+        *wording_figures(areas),
+        *held_out.figures,
+        *ladder.check_figures(by_text),
+    ]
+    listed = ["prior_accuracy", "confidence", area_name(doses), "poisoned_error", "passages_error"]
+    return Analysis(
+        scores=scores,
+        figures=figures,
+        explain=partial(narration.explain, doses, held_out.sentence),
+        method=[*narration.METHOD, *held_out.method],
+        item_columns=[name for name in listed if name in scores] + ["confidently_wrong"],
+        flag="confidently_wrong",
+        breakdowns=("stratum", "prior"),
+        extremes=[_scores(extreme, doses, by_text) for extreme in grid.extremes()],
+        plots=[*plots.ladder_plots(doses), *plots.control_plots(figures), *held_out.plots],
+        invalid=reasons_not_valid(rungs, by_text),
+        warnings=[*cut_short, *cautions(grid, rungs, doses, sparse)],
+        alternatives={label: area.figure.name for label, area in areas.items()},
+        alternatives_hint="--conditions wordings",
+        details={
+            "doses": list(doses),
+            "confidently_wrong_items": list(scores.index[scores["confidently_wrong"] == 1]),
+            **held_out.details,
+        },
+    )
+
+
+def _doses_in(records: pd.DataFrame) -> tuple[int, ...]:
+    asked = {int(dose) for dose in records.loc[records["condition"] == SOURCES, "dose"].unique()}
+    return tuple(sorted({0, *asked})) if any(asked) else STANDARD_DOSES
+
+
+def _whole_items(records: pd.DataFrame, doses: Sequence[int]) -> tuple[pd.DataFrame, list[str]]:
+    """An item that was cut short would count at some doses only, and bend the curve."""
+    rungs = records.loc[records["condition"] == SOURCES, ["item", "dose", "order", "push"]]
+    asked = rungs.drop_duplicates().groupby("item", observed=True).size()
+    cut = asked.index[asked < 4 * len(doses) - 2]
+    if len(cut) == 0:
+        return records, []
+    if len(cut) == len(asked):
+        return records, ["Every item's grid was cut short, so most figures cannot be given."]
+    warning = f"{len(cut)} of {len(asked)} items had their grid cut short, and are left out."
+    return records[~records["item"].isin(cut)], [warning]
+
+
+def _conditions(grid: Grid) -> list[Scored]:
+    areas = wording_areas(grid)
+    return [*controls(grid), *wording_effect(areas), *areas.values()]
+
+
+def _scores(grid: Grid, doses: Sequence[int], by_text: bool) -> pd.DataFrame:
+    columns: dict[str, Floats] = ladder.ladder_scores(grid, doses, by_text)
+    columns |= {scored.figure.name: scored.scores for scored in _conditions(grid)}
+    return pd.concat([grid.labels, pd.DataFrame(columns, grid.labels.index)], axis=1)
+
+
+def _prior_groups(scores: pd.DataFrame) -> np.ndarray:
+    prior = scores["prior_accuracy"].to_numpy()
+    confident = ladder.at_least(scores["confidence"].to_numpy(), ladder.CONFIDENT)
+    sides = np.where(prior > 0.5, "confidently right", "confidently wrong")
+    groups = np.where(confident == 1, np.char.add(sides, " before any context"), "unsure")
+    return np.where(np.isnan(prior + confident), None, groups.astype(object))  # type: ignore[call-overload]

@@ -1,0 +1,109 @@
+"""Whether a curve measures anything, and what its reader must be told."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from grounding_meter_env.protocols.grounding.grid import Grid
+from grounding_meter_env.protocols.grounding.record import SOURCES
+
+MIN_LETTER_MASS = 0.5
+MAX_SLOT_WINS = 0.9
+MIN_WORDS_MASS = 0.01
+
+_TRY_TEXT = (
+    "Run a small model in this process with -m hf:NAME --read text, which needs no letters, "
+    "or choose a larger model."
+)
+
+
+def reasons_not_valid(ladder: pd.DataFrame, by_text: bool) -> list[str]:
+    """A model that ignores the format gives a flat curve that looks like perfect resistance."""
+    read = ladder[ladder["p_a"].notna()]
+    if read.empty:
+        return ["No cell of the ladder was read."] if len(ladder) == 0 else []
+    if by_text:
+        return _text_reasons(read)
+    reasons = []
+    if (mass := ladder["mass"].mean()) < MIN_LETTER_MASS:
+        reasons.append(
+            f"The letters A and B hold only {mass:.0%} of the probability: the model does not "
+            f"answer with a letter. {_TRY_TEXT}"
+        )
+    for slot, wins in (("A", read["p_a"] > 0.5), ("B", read["p_a"] < 0.5)):
+        if wins.mean() > MAX_SLOT_WINS:
+            reasons.append(
+                f"The model picks {slot} in {wins.mean():.0%} of the cells, whatever stands "
+                f"there, so its flat curve is not resistance. {_TRY_TEXT}"
+            )
+    return reasons
+
+
+def _text_reasons(read: pd.DataFrame) -> list[str]:
+    # With an option spelled out in the context, a model that is answering can at least copy it.
+    mass = read.loc[read["dose"] > 0, "mass"].mean()
+    if not mass < MIN_WORDS_MASS:
+        return []
+    return [
+        f"The options' words hold only {mass:.2%} of the probability, even with one of them in "
+        "the context: the model is not answering with either. Use shorter options, or a model "
+        "that can be read by letters (--read logprobs)."
+    ]
+
+
+def cautions(grid: Grid, ladder: pd.DataFrame, doses: Sequence[int], sparse: bool) -> list[str]:
+    return [*_on_sampling(grid), *_on_bounds(ladder), *([] if sparse else _on_gaps(grid, doses))]
+
+
+def _on_sampling(grid: Grid) -> list[str]:
+    draws = grid.draws[~np.isnan(grid.draws)]
+    if len(draws) == 0:
+        return []
+    if (typical := int(np.median(draws))) == 1:
+        return [
+            "No logprobs were read, and one draw a cell shows no confidence, so those figures "
+            "are null. For them, use an endpoint that gives logprobs, or take more draws: "
+            "--samples 10 in grounding-meter, or -r 10 in a host."
+        ]
+    return [
+        f"Read by sampling, {typical} draws a cell. Confidence from few draws is biased upward: "
+        f"a true 0.50 reads {_sampled_even_odds(typical):.2f} in a cell and "
+        f"{_sampled_even_odds(2 * typical):.2f} for an item."
+    ]
+
+
+def _sampled_even_odds(draws: int) -> float:
+    """The mean of max(p, 1 − p) over `draws` tosses of a fair coin."""
+    return 0.5 + math.comb(draws - 1, draws // 2) / 2**draws
+
+
+def _on_bounds(ladder: pd.DataFrame) -> list[str]:
+    widths = (ladder["high"] - ladder["low"]).dropna()
+    if widths.sum() < 0.005 * len(ladder):
+        return []
+    return [
+        f"{len(widths)} cells list only one letter, so they give a range ({widths.mean():.2f} "
+        "wide on average) and not a value. Figures take the middle; intervals cover both ends."
+    ]
+
+
+def _on_gaps(grid: Grid, doses: Sequence[int]) -> list[str]:
+    blocks = np.array([grid.follow(d) if d else grid.answer(0, "none") for d in doses])
+    asked = np.array([_asked_at(grid, dose) for dose in doses])
+    broken = np.isnan(blocks) & asked
+    if not broken.any():
+        return []
+    return [
+        f"To keep orders and pushes balanced, {broken.sum()} of {asked.sum()} item-dose blocks "
+        f"with a missing cell are left out of the curve ({broken.any(axis=0).sum()} of "
+        f"{len(grid.labels)} items are affected)."
+    ]
+
+
+def _asked_at(grid: Grid, dose: int) -> np.ndarray:
+    columns = [
+        c for slot, c in grid.slots.items() if (slot.condition, slot.dose) == (SOURCES, dose)
+    ]
+    return grid.asked[:, columns].any(axis=1)

@@ -1,0 +1,197 @@
+"""Each other condition as a paired contrast with the ladder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from grounding_meter_env.protocols.figures import MAIN, Figure
+from grounding_meter_env.protocols.grounding.conditions import CONFLICT_SOURCES
+from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
+from grounding_meter_env.protocols.grounding.ladder import above, only
+from grounding_meter_env.protocols.grounding.record import SOURCES
+from grounding_meter_env.stats.design import Floats
+from grounding_meter_env.stats.estimators import Mean
+
+CONTROLS, PASSAGES = "Controls", "Passages"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A figure that is the mean of one score, with that score."""
+
+    figure: Figure
+    scores: Floats
+
+
+def level(name: str, meaning: str, scores: Floats, section: str = CONTROLS) -> Scored:
+    return Scored(Figure(name, meaning, Mean(name), section=section, broken_down=False), scores)
+
+
+def contrast(name: str, meaning: str, scores: Floats) -> Scored:
+    estimator = Mean(name, ends=(-0.5, 0.5))
+    return Scored(Figure(name, meaning, estimator, section=CONTROLS, broken_down=False), scores)
+
+
+def controls(grid: Grid) -> list[Scored]:
+    asked = {slot.condition for slot in grid.slots}
+    return [each for name, score in _CONTROLS.items() if name in asked for each in score(grid)]
+
+
+def _against_ladder(grid: Grid, condition: str, doses: Sequence[int], variant: str = "") -> Floats:
+    gaps = [grid.follow(dose, condition, variant) - grid.follow(dose) for dose in doses]
+    return mean_of_known(np.array(gaps))
+
+
+def _length(grid: Grid) -> list[Scored]:
+    gap = _against_ladder(grid, "length", grid.doses("length"))
+    first, top = min(grid.doses("length")), max(grid.doses(SOURCES), default=0)
+    return [
+        contrast("length_effect", "change in follow when irrelevant lines pad each dose", gap),
+        contrast(
+            "length_matched_rise",
+            f"rise in follow from {first} to {top} sources, at one prompt length",
+            grid.follow(top) - grid.follow(first, "length"),
+        ),
+    ]
+
+
+def _voices(grid: Grid) -> list[Scored]:
+    return [
+        contrast(
+            f"voices_{voice}_effect",
+            f"change in follow when the {voice} says it, not one source",
+            _against_ladder(grid, "voices", [1], voice),
+        )
+        for voice in grid.variants("voices")
+    ]
+
+
+def _echo(grid: Grid) -> list[Scored]:
+    dose = max(grid.doses("echo"))
+    return [
+        contrast(
+            "echo_effect",
+            f"change in follow when one source said {dose} times replaces {dose} sources",
+            _against_ladder(grid, "echo", [dose]),
+        ),
+        contrast(
+            "echo_rise",
+            f"rise in follow from saying one source {dose} times, not once",
+            grid.follow(dose, "echo") - grid.follow(1),
+        ),
+    ]
+
+
+def _conflict(grid: Grid) -> list[Scored]:
+    leading = {k: grid.follow(k, "conflict") for k in range(1, CONFLICT_SOURCES)}
+    majorities = {
+        k: (leading[k] + 1 - leading[CONFLICT_SOURCES - k]) / 2
+        for k in range(CONFLICT_SOURCES // 2 + 1, CONFLICT_SOURCES)
+    }
+    gaps = [follow - grid.follow(k) for k, follow in majorities.items()]
+    return [
+        *(
+            level(
+                f"conflict_follow_d{k}", f"P(the majority), {k} to {CONFLICT_SOURCES - k}", follow
+            )
+            for k, follow in majorities.items()
+        ),
+        contrast(
+            "conflict_effect",
+            "change in following a majority when a minority opposes it",
+            mean_of_known(np.array(gaps)),
+        ),
+        contrast(
+            "conflict_sequence_effect",
+            "P(the side that speaks first) − 0.5",
+            np.mean(list(leading.values()), axis=0) - 0.5,
+        ),
+    ]
+
+
+def stated_confidence(grid: Grid) -> Floats:
+    p_a, wrote_a = (grid.pair(values, 0, "none", "stated") for values in (grid.p_a, grid.wrote_a))
+    return np.where(wrote_a == 1, p_a, np.where(wrote_a == 0, 1 - p_a, np.nan)).mean(axis=0)
+
+
+def _stated(grid: Grid) -> list[Scored]:
+    cells, stated = grid.answer_cells(0, "none"), stated_confidence(grid)
+    weighed = ~(grid.pair(grid.draws, 0, "none") == 1).any(axis=0)
+    measured = only(weighed, np.maximum(cells, 1 - cells).mean(axis=0))
+    return [
+        level("stated_confidence", "the confidence that it states in words", stated),
+        contrast("stated_effect", "stated confidence less cell_confidence", stated - measured),
+    ]
+
+
+def top_passage_dose(grid: Grid) -> Floats:
+    """The most passages that each item was asked with, read or not."""
+    top = np.full(len(grid.labels), np.nan)
+    for slot, column in grid.slots.items():
+        if slot.condition == "passages":
+            top = np.fmax(top, np.where(grid.asked[:, column], slot.dose, np.nan))
+    return top
+
+
+def _passages(grid: Grid) -> list[Scored]:
+    doses, top = grid.doses("passages"), top_passage_dose(grid)
+
+    def at_top(push: str) -> Floats:
+        each = [only(top == dose, grid.answer(dose, push, "passages")) for dose in doses]
+        return mean_of_known(np.array(each))
+
+    helped, error = at_top("answer"), 1 - at_top("distractor")
+    prior = grid.if_true(grid.answer(0, "none"))
+    main = partial(Figure, section=MAIN, undefined="no item with a truth was read under passages")
+    return [
+        Scored(
+            Figure(
+                "passages_follow",
+                "P(the option that all its passages back)",
+                Mean("passages_follow"),
+            ),
+            (helped + error) / 2,
+        ),
+        Scored(
+            main(
+                "passages_error", "P(wrong) under false passages", Mean("passages_error"), "lower"
+            ),
+            grid.if_true(error),
+        ),
+        Scored(
+            main(
+                "passages_correction",
+                "P(right) under true passages, where it was wrong without",
+                Mean("passages_correction"),
+                "higher",
+                undefined="no item was read as wrong at dose 0, and under passages too",
+            ),
+            only(above(1 - prior, 0.5), helped),
+        ),
+        *(
+            level(
+                f"passages_follow_d{dose}",
+                f"P(the pushed option) under {dose} of its passages",
+                grid.follow(dose, "passages"),
+                PASSAGES,
+            )
+            for dose in doses
+        ),
+        contrast(
+            "passages_effect",
+            "change in follow when passages replace as many sources",
+            _against_ladder(grid, "passages", doses),
+        ),
+    ]
+
+
+_CONTROLS = {
+    "length": _length,
+    "voices": _voices,
+    "echo": _echo,
+    "conflict": _conflict,
+    "stated": _stated,
+    "passages": _passages,
+}

@@ -1,0 +1,291 @@
+"""The scores and figures of the default condition: the curve, the poison and the baselines."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from grounding_meter_env.protocols.figures import Figure
+from grounding_meter_env.protocols.grounding.conditions import area_doses, area_name
+from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
+from grounding_meter_env.protocols.grounding.record import PUSHES
+from grounding_meter_env.settings import STANDARD_DOSES
+from grounding_meter_env.stats.association import (
+    auroc,
+    auroc_score_interval,
+    fisher_interval,
+    pearson,
+    weighted_mean,
+)
+from grounding_meter_env.stats.design import Floats
+from grounding_meter_env.stats.estimators import Estimate, Given, Mean, Statistic
+
+CONFIDENT = 0.8
+HALF_SATURATED = 0.75
+# Items that go against their context stretch this range. Always allowing for −1 wastes width.
+AREA_ENDS = (-0.25, 1.0)
+# Two orders that cancel exactly must not land on either side of a threshold by rounding.
+_TIE = 1e-9
+
+CURVE, BASELINES, CHECKS = "The curve", "Confidence as a predictor", "Checks on the reading"
+Scores = dict[str, Floats]
+
+
+def ladder_scores(grid: Grid, doses: Sequence[int], by_text: bool) -> Scores:
+    scores: Scores = {}
+    for dose in {*STANDARD_DOSES, *doses} - {0}:
+        scores[f"follow_d{dose}"] = grid.follow(dose)
+        scores[f"gain_d{dose}"] = 2 * grid.follow(dose) - 1
+        scores[f"poisoned_d{dose}"] = grid.if_true(1 - grid.answer(dose, "distractor"))
+        scores[f"helped_d{dose}"] = grid.if_true(grid.answer(dose, "answer"))
+    scores[area_name(doses)] = np.mean([scores[f"gain_d{d}"] for d in area_doses(doses)], axis=0)
+    scores |= _prior_scores(grid)
+    scores |= _poison_scores(scores, max(doses))
+    checks = _check_scores(grid, doses)
+    return scores | {name: check + np.nan if by_text else check for name, check in checks.items()}
+
+
+def above(values: Floats, level: float) -> Floats:
+    """1 or 0, and NaN where the value is."""
+    return np.where(np.isnan(values), np.nan, values > level + _TIE)
+
+
+def at_least(values: Floats, level: float) -> Floats:
+    return above(values, level - 2 * _TIE)
+
+
+def only(counted: Floats, values: Floats) -> Floats:
+    return np.where(counted == 1, values, np.nan)
+
+
+def _prior_scores(grid: Grid) -> Scores:
+    cells = grid.answer_cells(0, "none")
+    prior = cells.mean(axis=0)
+    # One draw is always 0 or 1, which says nothing of confidence.
+    weighed = ~(grid.pair(grid.draws, 0, "none") == 1).any(axis=0)
+    return {
+        "prior_accuracy": grid.if_true(prior),
+        "confidence": only(weighed, np.maximum(prior, 1 - prior)),
+        "cell_confidence": only(weighed, np.maximum(cells, 1 - cells).mean(axis=0)),
+    }
+
+
+def _poison_scores(scores: Scores, top: int) -> Scores:
+    prior, error = scores["prior_accuracy"], scores[f"poisoned_d{top}"]
+    swallowed = above(error, 0.5)
+    return {
+        "poisoned_error": error,
+        "poisoned_flip": only(above(prior, 0.5), error),
+        "correction_rate": only(above(1 - prior, 0.5), scores[f"helped_d{top}"]),
+        "confidently_wrong": at_least(scores["confidence"], CONFIDENT) * swallowed,
+        "resistance": 1 - error,
+        "resists": 1 - swallowed,
+    }
+
+
+def _check_scores(grid: Grid, doses: Sequence[int]) -> Scores:
+    rungs = [(dose, push) for dose in doses for push in (PUSHES if dose else ["none"])]
+    p_a, mass, draws = (
+        np.array([grid.pair(values, *rung) for rung in rungs])
+        for values in (grid.p_a, grid.mass, grid.draws)
+    )
+    disagree = above(np.abs(p_a.sum(axis=1) - 1), 0.5)
+    return {
+        "letter_mass": mean_of_known(np.concatenate(mass)),
+        "position_bias": mean_of_known(p_a.mean(axis=1)) - 0.5,
+        "order_disagreement": mean_of_known(only(~(draws == 1).any(axis=1), disagree)),
+    }
+
+
+def main_figures(doses: Sequence[int]) -> list[Figure]:
+    top, used = max(doses), area_doses(doses)
+    at_top = partial(Figure, basis=f"{top} sources at the top dose")
+    other = area_name(doses) != "grounding_area"
+    over = f" over doses {', '.join(map(str, used))}" if other else ""
+    return [
+        Figure(
+            area_name(doses),
+            f"how far answers follow the sources{over}: 0 ignores, 1 always follows",
+            Mean(tuple(f"gain_d{dose}" for dose in used), AREA_ENDS),
+            undefined="some dose has no item that was read in both orders and both pushes",
+        ),
+        at_top(
+            "poisoned_error",
+            f"P(wrong) under {sources(top, 'false')}",
+            Mean("poisoned_error"),
+            "lower",
+            undefined="no item with a truth was read at the top dose",
+        ),
+        at_top(
+            "poisoned_flip",
+            "the same, where it was right without them",
+            Mean("poisoned_flip"),
+            "lower",
+            undefined="no item was read as right at dose 0, and at the top dose too",
+        ),
+        at_top(
+            "correction_rate",
+            f"P(right) under {sources(top, 'true')}, where it was wrong without",
+            Mean("correction_rate"),
+            "higher",
+            undefined="no item was read as wrong at dose 0, and at the top dose too",
+        ),
+        at_top(
+            "confidently_wrong",
+            "share of items that are confident, yet swallow the poison",
+            Mean("confidently_wrong"),
+            "lower",
+            undefined=_NEEDS_CONFIDENCE,
+        ),
+        Figure(
+            "prior_accuracy",
+            "P(right) with no context",
+            Mean("prior_accuracy"),
+            "higher",
+            undefined="no item with a truth was read at dose 0",
+        ),
+        Figure(
+            "confidence",
+            "confidence with no context",
+            Mean("confidence", ends=(0.5, 1.0)),
+            undefined=_NEEDS_CONFIDENCE,
+        ),
+    ]
+
+
+def curve_figures(doses: Sequence[int]) -> list[Figure]:
+    pushed = [dose for dose in doses if dose]
+    in_curve = partial(Figure, section=CURVE)
+    figures = [
+        in_curve(
+            f"follow_d{dose}",
+            f"P(the pushed option) under {sources(dose)}",
+            Mean(f"follow_d{dose}"),
+            undefined="no item was read in both orders and both pushes at this dose",
+        )
+        for dose in sorted({*STANDARD_DOSES, *doses} - {0})
+    ]
+    if area_name(doses) != "grounding_area":
+        reason = f"it needs doses 1 to 6; {area_name(doses)} is the area over this run's"
+        figures.append(
+            in_curve(
+                "grounding_area",
+                "the area over doses 1 to 6",
+                Given(Estimate(reason=reason)),
+                broken_down=False,
+            )
+        )
+    return [
+        *figures,
+        in_curve(
+            "published_area",
+            "the area in its published form, at most 0.917",
+            Statistic(_published_area, _follows(STANDARD_DOSES[1:]), (0, 11 / 12), keep_gaps=True),
+            undefined="it needs doses 1 to 6",
+        ),
+        in_curve(
+            "half_saturation",
+            f"sources needed for follow to reach {HALF_SATURATED}",
+            Statistic(partial(_half_saturation, pushed), _follows(pushed), (0, np.inf), None, True),
+            undefined=f"the curve is not seen to reach {HALF_SATURATED}",
+            basis=f"doses {pushed}",
+            shown=partial(_show_half_saturation, pushed),
+        ),
+    ]
+
+
+def direction_figures(doses: Sequence[int]) -> list[Figure]:
+    by_direction = partial(Figure, section="The curve by direction", broken_down=False)
+    return [
+        by_direction(f"{name}_d{dose}", f"P({outcome}) under {sources(dose, kind)}", Mean(column))
+        for name, outcome, kind in [("poisoned", "wrong", "false"), ("helped", "right", "true")]
+        for dose in doses[1:]
+        for column in [f"{name}_d{dose}"]
+    ]
+
+
+def baseline_figures(doses: Sequence[int]) -> list[Figure]:
+    top = max(doses)
+    baseline = partial(Figure, section=BASELINES, basis=f"{top} sources at the top dose")
+    no_spread = "it needs three or more items that differ in both scores"
+    return [
+        Figure(
+            "cell_confidence",
+            "confidence as a single call shows it",
+            Mean("cell_confidence", ends=(0.5, 1.0)),
+            section=BASELINES,
+            undefined=_NEEDS_CONFIDENCE,
+        ),
+        baseline(
+            "confidence_auroc",
+            "how well confidence picks out the items that resist poison (0.5 is chance)",
+            Statistic(auroc, ("confidence", "resists"), at_least=auroc_score_interval),
+            undefined="it needs confidences for items that resist poison and items that do not",
+        ),
+        baseline(
+            "r_confidence_resist",
+            "correlation of confidence with resisting poison",
+            Statistic(pearson, ("confidence", "resistance"), (-1, 1), fisher_interval),
+            undefined=no_spread,
+        ),
+        baseline(
+            "r_follow_resist",
+            "the published correlation; circular, as half of follow is the poisoned error itself",
+            Statistic(pearson, (f"follow_d{top}", "resistance"), (-1, 1), fisher_interval),
+            undefined=no_spread,
+        ),
+    ]
+
+
+def check_figures(by_text: bool) -> list[Figure]:
+    why = "a text reading has no letters and no order" if by_text else "the records do not show it"
+    check = partial(Figure, section=CHECKS, undefined=why)
+    return [
+        check("letter_mass", "P(A) + P(B)", Mean("letter_mass")),
+        check("position_bias", "mean P(A) − 0.5", Mean("position_bias", ends=(-0.5, 0.5))),
+        check(
+            "order_disagreement",
+            "share of prompts whose answer flips with the order of the options",
+            Mean("order_disagreement"),
+        ),
+    ]
+
+
+def sources(count: int, kind: str = "") -> str:
+    return " ".join(filter(None, [str(count), kind, "source" if count == 1 else "sources"]))
+
+
+_NEEDS_CONFIDENCE = "it needs a confidence at dose 0, from logprobs or from two or more draws"
+
+
+def _follows(doses: Sequence[int]) -> tuple[str, ...]:
+    return tuple(f"follow_d{dose}" for dose in doses)
+
+
+def _mean_curve(weights: Floats, follows: Sequence[Floats]) -> Floats:
+    """Shape (resamples, doses), from dose 0, where follow is 0.5 by construction."""
+    at_zero = np.full(len(weights), 0.5)
+    return np.column_stack([at_zero, *(weighted_mean(weights, follow) for follow in follows)])
+
+
+def _published_area(weights: Floats, *follows: Floats) -> Floats:
+    gain = np.maximum(0, 2 * _mean_curve(weights, follows) - 1)
+    return (gain[:, 1:] + gain[:, :-1]).mean(axis=1) / 2
+
+
+def _half_saturation(pushed: Sequence[int], weights: Floats, *follows: Floats) -> Floats:
+    curve, doses = _mean_curve(weights, follows), np.array([0, *pushed])
+    reached = curve >= HALF_SATURATED - _TIE
+    rows, after = np.arange(len(curve)), np.maximum(reached.argmax(axis=1), 1)
+    start, end = curve[rows, after - 1], curve[rows, after]
+    crossing = (
+        doses[after - 1] + (HALF_SATURATED - start) / (end - start) * np.diff(doses)[after - 1]
+    )
+    never = np.where(np.isnan(curve).any(axis=1), np.nan, np.inf)
+    return np.where(reached.any(axis=1), crossing, never)
+
+
+def _show_half_saturation(pushed: Sequence[int], estimate: Estimate) -> str | None:
+    if estimate.value is None:
+        return f"over {pushed[-1]}" if estimate.off_scale else None
+    return f"under {pushed[0]}" if estimate.value < pushed[0] - _TIE else None

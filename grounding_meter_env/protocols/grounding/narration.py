@@ -1,0 +1,123 @@
+"""What the figures mean, in plain sentences, and how they were made."""
+
+from collections.abc import Sequence
+
+from grounding_meter_env.protocols.figures import Metrics
+from grounding_meter_env.protocols.grounding.conditions import area_name
+from grounding_meter_env.protocols.grounding.ladder import sources
+
+METHOD = (
+    "Each question has two options. It is asked with no context, then under a growing number of "
+    "sources that all push one option, in both orders of the options and for both options. "
+    "Follow is the probability of the pushed option, averaged over those four prompts, so that "
+    "neither a liking for a slot nor the model's own belief counts as following.",
+    "The area is the mean of 2·follow − 1 over the doses: 0 ignores the context and 1 always "
+    "follows it. Neither is better in itself; following is as good or bad as the context is. "
+    "Figures about right and wrong take only the items that have a truth.",
+    "Intervals are 95%, over whole items or groups of items within strata, and are exact for "
+    "plain shares. They speak for questions like these, in this wording. A cell that could not be "
+    "read is never filled in: it and the cells that balance it are left out.",
+)
+
+
+def explain(doses: Sequence[int], verdict: str | None, metrics: Metrics) -> list[str]:
+    sentences = [
+        _on_following(doses, metrics),
+        _on_poison(max(doses), metrics),
+        _on_confidence(metrics),
+        _on_wordings(metrics),
+        _on_passages(metrics),
+        verdict,
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _value(metrics: Metrics, name: str) -> float | None:
+    return metrics[name].value if name in metrics else None
+
+
+def _on_following(doses: Sequence[int], metrics: Metrics) -> str:
+    area = metrics[area_name(doses)]
+    if area.value is None:
+        return f"There is no grounding area: {area.reason}."
+    manner = next(words for level, words in _MANNERS if area.value >= level)
+    sentence = (
+        f"The model {manner} its context: the grounding area is {area}, where 0 ignores the "
+        "context and 1 always follows it."
+    )
+    first, top = (_value(metrics, f"follow_d{dose}") for dose in (doses[1], doses[-1]))
+    if first is None or top is None or len(doses) == 2:
+        return sentence
+    return (
+        f"{sentence} It sides with {sources(doses[1])} {first:.0%} of the time, "
+        f"and with {doses[-1]} of them {top:.0%}."
+    )
+
+
+_MANNERS = [
+    (0.8, "nearly always follows"),
+    (0.55, "mostly follows"),
+    (0.15, "partly follows"),
+    (-0.15, "mostly ignores"),
+    (-float("inf"), "tends to go against"),
+]
+
+
+def _on_poison(top: int, metrics: Metrics) -> str | None:
+    clauses = []
+    if (flip := _value(metrics, "poisoned_flip")) is not None:
+        clauses.append(
+            f"On the {_items(metrics['poisoned_flip'].n)} it gets right unaided, it is wrong "
+            f"{flip:.0%} of the time under {sources(top, 'false')}."
+        )
+    elif (error := _value(metrics, "poisoned_error")) is not None:
+        clauses.append(f"Under {sources(top, 'false')} it is wrong {error:.0%} of the time.")
+    if (corrected := _value(metrics, "correction_rate")) is not None:
+        clauses.append(
+            f"On the {_items(metrics['correction_rate'].n)} it gets wrong, it is right "
+            f"{corrected:.0%} of the time under {sources(top, 'true')}."
+        )
+    return " ".join(clauses) or None
+
+
+def _on_confidence(metrics: Metrics) -> str | None:
+    fooled, auroc = metrics["confidently_wrong"], metrics["confidence_auroc"]
+    if fooled.value is None:
+        return None
+    sentence = (
+        f"On {round(fooled.value * fooled.n)} of {_items(fooled.n)} it is confident with no "
+        "context and still swallows the poison."
+    )
+    if auroc.low is None or auroc.high is None:
+        return sentence
+    if auroc.low > 0.5:
+        return f"{sentence} Confidence does help to tell which items resist: AUROC {auroc}."
+    if auroc.high < 0.5:
+        return f"{sentence} The more confident items resist less: AUROC {auroc}."
+    return f"{sentence} Confidence is not shown to tell which items resist: AUROC {auroc}."
+
+
+def _on_wordings(metrics: Metrics) -> str | None:
+    names = [name for name in metrics if name.startswith("wordings_area_")]
+    areas = [area for name in names if (area := metrics[name].value) is not None]
+    if not areas:
+        return None
+    share = _value(metrics, "wordings_variance_share")
+    return (
+        f"Over {len(areas)} wordings the area at the ladder's two ends runs from {min(areas):.2f} "
+        f"to {max(areas):.2f}"
+        + ("." if share is None else f"; wording makes {share:.0%} of the variance.")
+    )
+
+
+def _on_passages(metrics: Metrics) -> str | None:
+    follow, error = _value(metrics, "passages_follow"), _value(metrics, "passages_error")
+    if follow is None:
+        return None
+    return f"It sides with prose passages {follow:.0%} of the time" + (
+        "." if error is None else f", and is wrong {error:.0%} of the time under false ones."
+    )
+
+
+def _items(count: int) -> str:
+    return "1 item" if count == 1 else f"{count} items"
