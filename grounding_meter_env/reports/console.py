@@ -11,9 +11,9 @@ from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
-from grounding_meter_env.reports.numbers import interval_of, value_of
 from grounding_meter_env.reports.text import label, plain
 from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.summaries.numbers import interval_of, value_of
 
 WIDEST = 100
 BAR_WIDTH = 40
@@ -58,22 +58,26 @@ def figure_cells(estimate: Estimate, signed: bool = False) -> list[Text]:
     return [text(value_of(estimate, signed), style), text(interval_of(estimate, signed), "dim")]
 
 
-def bars(rows: Mapping[str, Estimate], among: Iterable[Estimate] = ()) -> Table:
+def bars(
+    rows: Mapping[str, Estimate], among: Iterable[Estimate] = (), notes: Sequence[str] = ()
+) -> Table:
     """Bars from 0, on a scale from 0 to 1 that stretches to hold these rows and `among`."""
     values = [e.value for e in (*rows.values(), *among) if e.value is not None]
     least, most = min([0.0, *values]), max([1.0, *values])
     labels = [label(name, 30) for name in rows]
-    width = min(BAR_WIDTH, 52 - max(map(len, labels), default=0))
+    width = min(BAR_WIDTH, 52 - max(map(len, labels)) - max(map(len, notes), default=0))
 
     def bar(value: float) -> Bar:
         begin, end = sorted((-least, value - least))
         return Bar(most - least, begin, end, width=width, color="blue")
 
     return grid(
-        "lwrl",
+        "lwrll",
         (
-            [name, bar(estimate.value or 0), *figure_cells(estimate)]
-            for name, estimate in zip(labels, rows.values(), strict=True)
+            [name, bar(estimate.value or 0), *figure_cells(estimate), note]
+            for name, estimate, note in zip(
+                labels, rows.values(), notes or [""] * len(rows), strict=True
+            )
         ),
     )
 

@@ -1,11 +1,14 @@
-"""What the terminal and the page both show of a summary."""
+"""What the terminal and the page both show of a summary or a comparison."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from grounding_meter_env.protocols.figures import MAIN, Curve, Figure
-from grounding_meter_env.reports.numbers import counted
 from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.stats.paired import POWER
+from grounding_meter_env.summaries.comparison import Comparison
+from grounding_meter_env.summaries.differences import Difference
+from grounding_meter_env.summaries.numbers import counted, joined
 from grounding_meter_env.summaries.summary import Summary
 
 Line = dict[float, Estimate]
@@ -63,6 +66,37 @@ def cost(summary: Summary) -> str:
     cells = ", ".join(f"{count:,} {status}" for status, count in summary.cells.items() if count)
     used = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in summary.usage.items() if n)
     return f"Cells: {cells or 'none'}." + (f" Used: {used}." if used else "")
+
+
+def comparison_scope(comparison: Comparison) -> list[str]:
+    if not comparison.paired:
+        return [comparison.protocol, "unpaired"]
+    fewest = min(len(match.used) for match in comparison.matches.values())
+    return [comparison.protocol, f"paired on {counted(fewest, 'item')}"]
+
+
+def by_pair(comparison: Comparison) -> dict[tuple[str, str], list[Difference]]:
+    pairs: dict[tuple[str, str], list[Difference]] = {}
+    for difference in comparison.differences:
+        pairs.setdefault((difference.a, difference.b), []).append(difference)
+    return pairs
+
+
+def not_compared(comparison: Comparison) -> list[str]:
+    """A sentence for each reason. The findings already speak of runs that are not valid."""
+    names: dict[str, dict[str, None]] = {}
+    for each in comparison.not_compared:
+        if comparison.runs[each.a].valid and comparison.runs[each.b].valid:
+            names.setdefault(each.reason, {})[each.metric] = None
+    return [f"Not compared, as {reason}: {joined(found)}." for reason, found in names.items()]
+
+
+def key_to_differences(comparison: Comparison) -> str:
+    tests = counted(len(comparison.differences), "test")
+    return (
+        f"p is corrected by Holm's method over {tests}; the intervals are not. "
+        f"Detectable: the smallest true difference that would be found {POWER:.0%} of the time."
+    )
 
 
 def _line_label(curve: Curve, part: str, series: str) -> str:

@@ -17,16 +17,23 @@ from grounding_meter_env.reports.console import (
     titled,
 )
 from grounding_meter_env.reports.content import Row
-from grounding_meter_env.reports.numbers import value_of
 from grounding_meter_env.reports.text import label
 from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.summaries.comparison import Comparison
+from grounding_meter_env.summaries.differences import Difference
+from grounding_meter_env.summaries.numbers import cell, p_value, value_of
 from grounding_meter_env.summaries.summary import Summary
 
 MOST_PARTS = 12
+VERDICT_STYLES = {"better": "bold blue", "worse": "bold red", "within noise": "dim"}
 
 
 def print_summary(summary: Summary, console: Console | None = None) -> None:
     show(_summary_blocks(summary), console)
+
+
+def print_comparison(comparison: Comparison, console: Console | None = None) -> None:
+    show(_comparison_blocks(comparison), console)
 
 
 def _summary_blocks(summary: Summary) -> Iterator[RenderableType]:
@@ -53,6 +60,39 @@ def _summary_blocks(summary: Summary) -> Iterator[RenderableType]:
     }
     yield from (titled(heading, _in_brief(rows)) for heading, rows in others.items())
     yield text(content.cost(summary), "dim")
+
+
+def _comparison_blocks(comparison: Comparison) -> Iterator[RenderableType]:
+    yield _banner(f"{len(comparison.runs)} runs compared", content.comparison_scope(comparison))
+    if comparison.warnings:
+        yield listed(comparison.warnings, "!", "yellow")
+    yield text(" ".join(comparison.findings))
+    headline = comparison.figures[0]
+    ranks = {rank.model: rank for rank in comparison.ranks if rank.metric == headline.name}
+    if ranks:
+        rows = {name: comparison.runs[name].metrics[headline.name] for name in ranks}
+        places = [f"rank {rank}" for rank in ranks.values()]
+        yield titled(headline.name, bars(rows, notes=places), headline.meaning)
+    for (a, b), differences in content.by_pair(comparison).items():
+        yield titled(f"{label(b)} minus {label(a)}", _difference_table(differences))
+    if gaps := content.not_compared(comparison):
+        yield listed(gaps, "-", "dim")
+    if comparison.differences:
+        yield text(content.key_to_differences(comparison), "dim")
+
+
+def _difference_table(differences: Sequence[Difference]) -> RenderableType:
+    rows = (
+        [
+            d.figure.name,
+            *figure_cells(d.estimate, signed=True),
+            p_value(d.p_adjusted),
+            cell(d.detectable),
+            text(d.verdict, VERDICT_STYLES.get(d.verdict, "bold")),
+        ]
+        for d in differences
+    )
+    return grid("wrlrrl", rows, ["", "", "95% interval", "p", "detectable", ""])
 
 
 def _banner(title: str, scope: Sequence[str]) -> Text:

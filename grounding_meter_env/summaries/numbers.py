@@ -1,4 +1,6 @@
-"""How a number is written, the same in the terminal and on the page."""
+"""How a number is written, the same in a sentence, the terminal and the page."""
+
+from collections.abc import Iterable
 
 from grounding_meter_env.stats.estimators import Estimate
 
@@ -42,6 +44,11 @@ def p_value(p: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _digits(estimate: Estimate) -> int:

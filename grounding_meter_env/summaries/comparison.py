@@ -1,0 +1,187 @@
+"""Sets runs of one protocol against each other."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.protocols.figures import MAIN, Figure
+from grounding_meter_env.stats.paired import ALPHA, POWER
+from grounding_meter_env.summaries import findings, setups
+from grounding_meter_env.summaries.differences import (
+    Difference,
+    Matches,
+    NotCompared,
+    Rank,
+    family,
+    rank_ranges,
+)
+from grounding_meter_env.summaries.matching import Match
+from grounding_meter_env.summaries.numbers import counted, joined
+from grounding_meter_env.summaries.summary import Summary
+
+
+@dataclass(frozen=True)
+class Comparison:
+    runs: Mapping[str, Summary]
+    """By label, in the order given."""
+    matches: Matches
+    figures: Sequence[Figure]
+    """Those in the family, the headline first."""
+    differences: Sequence[Difference]
+    not_compared: Sequence[NotCompared]
+
+    @property
+    def summaries(self) -> list[Summary]:
+        return list(self.runs.values())
+
+    @property
+    def protocol(self) -> str:
+        return self.summaries[0].protocol
+
+    @property
+    def paired(self) -> bool:
+        return all(match.paired for match in self.matches.values())
+
+    @cached_property
+    def ranks(self) -> list[Rank]:
+        return rank_ranges(list(self.runs), self.differences)
+
+    @cached_property
+    def runs_differ(self) -> setups.Setups:
+        return setups.unlike(self.runs)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """The gravest first. A warning that several runs share is given once."""
+        owners: dict[str, list[str]] = {}
+        for label, run in sorted(self.runs.items(), key=lambda entry: entry[1].valid):
+            for warning in run.warnings:
+                owners.setdefault(warning, []).append(label)
+        return [
+            *(f"{joined(labels)}: {warning}" for warning, labels in owners.items()),
+            *self._item_warnings(),
+            *setups.differing(self.runs_differ),
+            *setups.unknown(self.runs_differ),
+        ]
+
+    @cached_property
+    def wordings(self) -> findings.Wordings | None:
+        analyses = [run.analysis for run in self.summaries if run.valid]
+        if not self._headline:
+            return None
+        if all(analysis.alternatives for analysis in analyses):
+            every = {k: name for analysis in analyses for k, name in analysis.alternatives.items()}
+            return findings.on_wordings(self.matches, self._headline, every)
+        hint = next(filter(None, (analysis.alternatives_hint for analysis in analyses)), None)
+        return findings.Wordings(None, f"This holds for one wording only. {hint}") if hint else None
+
+    @cached_property
+    def findings(self) -> list[str]:
+        invalid = [
+            f"{label} is not valid, so it is neither compared nor ranked."
+            for label, run in self.runs.items()
+            if not run.valid
+        ]
+        if not self.differences:
+            return [*invalid, "Nothing could be compared."]
+        name = self._headline[0].figure.name
+        return [
+            findings.on_headline(self._headline, [r for r in self.ranks if r.metric == name]),
+            *findings.on_others([d for d in self.differences if d.figure.name != name]),
+            *invalid,
+            findings.on_power(self._headline),
+            *([self.wordings.finding] if self.wordings else []),
+        ]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain JSON data, without NaN."""
+        return {
+            "protocol": self.protocol,
+            "valid": all(run.valid for run in self.summaries),
+            "complete": all(run.complete for run in self.summaries),
+            "paired": self.paired,
+            "warnings": self.warnings,
+            "findings": self.findings,
+            "alpha": ALPHA,
+            "power": POWER,
+            "differences": [difference.as_dict() for difference in self.differences],
+            "not_compared": list(map(asdict, self.not_compared)),
+            "ranks": list(map(asdict, self.ranks)),
+            "wordings": asdict(self.wordings) if self.wordings else None,
+            "runs_differ": self.runs_differ,
+            "summaries": [{"label": label, **run.as_dict()} for label, run in self.runs.items()],
+        }
+
+    @cached_property
+    def _headline(self) -> list[Difference]:
+        """The differences in the first figure that has any."""
+        by_figure = ([d for d in self.differences if d.figure is f] for f in self.figures)
+        return next(filter(None, by_figure), [])
+
+    def _item_warnings(self) -> Iterator[str]:
+        if unmatched := [label for label, run in self.runs.items() if not run.results.paired]:
+            yield (
+                f"Unpaired: the items of {joined(unmatched)} cannot be matched to another run's, "
+                "so the intervals are wider and a difference may come from the items."
+            )
+        for (a, b), match in self.matches.items():
+            if not (match.paired and match.a.valid and match.b.valid):
+                continue
+            sizes = len(match.a.analysis.scores), len(match.b.analysis.scores)
+            if changed := len(match.same_ids) - len(match.shared):
+                ids = counted(changed, "item id")
+                yield f"Left out: {ids} whose content is not the same in {a} and {b}."
+            if len(match.used) < max(sizes):
+                yield (
+                    f"Differences between {a} and {b} rest on the "
+                    f"{counted(len(match.used), 'item')} that both have, of {sizes[0]:,} and "
+                    f"{sizes[1]:,}. Each run's own figures and plots use all its items."
+                )
+
+
+def compare_summaries(summaries: Sequence[Summary], also: Iterable[str] = ()) -> Comparison:
+    """`also` names figures to test beside the main ones."""
+    if len(summaries) < 2:
+        raise InputError(f"a comparison needs at least two runs, not {len(summaries)}")
+    runs = setups.labelled(summaries)
+    matches = {(a, b): Match(runs[a], runs[b]) for a, b in combinations(runs, 2)}
+    for (a, b), match in matches.items():
+        if reason := _refusal(match):
+            raise InputError(f"{a} and {b} cannot be compared: {reason}")
+    declared, wanted = declared_figures(summaries), set(also)
+    if unknown := sorted(wanted - set(declared)):
+        raise unknown_figure(unknown[0], declared)
+    figures = [f for f in declared.values() if f.section == MAIN or f.name in wanted]
+    return Comparison(runs, matches, figures, *family(matches, figures))
+
+
+def declared_figures(summaries: Sequence[Summary]) -> dict[str, Figure]:
+    return {figure.name: figure for run in summaries for figure in run.analysis.figures}
+
+
+def unknown_figure(name: str, declared: Mapping[str, Figure]) -> InputError:
+    return InputError(f"these runs have no figure '{name}'; {directed_figures(declared)}")
+
+
+def directed_figures(declared: Mapping[str, Figure]) -> str:
+    names = ", ".join(name for name, figure in declared.items() if figure.better)
+    return f"those with a better direction are {names or 'none'}"
+
+
+def _refusal(match: Match) -> str | None:
+    a, b = match.a, match.b
+    if a.protocol != b.protocol:
+        return f"their protocols differ ({a.protocol} and {b.protocol})"
+    doses = [setups.setup_of(run)["doses"] for run in (a, b)]
+    if None not in doses and doses[0] != doses[1]:
+        return f"their doses differ ({doses[0]} against {doses[1]})"
+    headlines = [run.analysis.figures[0].name for run in (a, b)]
+    if headlines[0] != headlines[1]:
+        return f"they measure different things ({joined(headlines)}), as with different doses"
+    if match.paired and match.shared.empty:
+        renamed = "; the ids that they share name different questions" * (len(match.same_ids) > 0)
+        return f"they have no item in common{renamed}"
+    return None

@@ -1,0 +1,115 @@
+"""A family of differences, tested together, and the ranks that they support."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from grounding_meter_env.protocols.figures import Figure
+from grounding_meter_env.stats.estimators import Estimate, Given
+from grounding_meter_env.stats.paired import ALPHA, Contrast, holm
+from grounding_meter_env.summaries.matching import Match
+
+Matches = Mapping[tuple[str, str], Match]
+"""By the labels of the two runs."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    a: str
+    b: str
+    figure: Figure
+    contrast: Contrast
+    paired: bool
+    p_adjusted: float
+    detectable: float | None
+
+    @property
+    def estimate(self) -> Estimate:
+        low, high = self.contrast.interval
+        return Estimate(value=self.contrast.value, low=low, high=high, n=self.contrast.n)
+
+    @property
+    def clear(self) -> bool:
+        return self.p_adjusted <= ALPHA
+
+    @property
+    def gain(self) -> float:
+        """By how much b is ahead: better or, where neither direction is better, higher."""
+        return -self.contrast.value if self.figure.better == "lower" else self.contrast.value
+
+    @property
+    def verdict(self) -> str:
+        """What b is, beside a."""
+        if not self.clear:
+            return "within noise"
+        ahead, behind = ("better", "worse") if self.figure.better else ("higher", "lower")
+        return ahead if self.gain > 0 else behind
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "a": self.a,
+            "b": self.b,
+            "metric": self.figure.name,
+            **self.estimate.model_dump(include={"value", "low", "high", "n"}),
+            "p_adjusted": self.p_adjusted,
+            "verdict": self.verdict,
+            "detectable": self.detectable,
+            "paired": self.paired,
+            "value_a": self.contrast.a,
+            "value_b": self.contrast.b,
+        }
+
+
+@dataclass(frozen=True)
+class NotCompared:
+    a: str
+    b: str
+    metric: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Rank:
+    model: str
+    metric: str
+    best: int
+    worst: int
+
+    def __str__(self) -> str:
+        return str(self.best) if self.best == self.worst else f"{self.best} to {self.worst}"
+
+
+def family(
+    matches: Matches, figures: Sequence[Figure]
+) -> tuple[list[Difference], list[NotCompared]]:
+    """Every figure for every pair of runs, corrected by Holm over all that could be tested."""
+    tested, skipped = [], []
+    for (a, b), match in matches.items():
+        for figure in figures:
+            if isinstance(found := match.contrast(figure.name), str):
+                skipped.append(NotCompared(a, b, figure.name, found))
+            else:
+                paired = match.paired and not isinstance(figure.estimator, Given)
+                tested.append((a, b, figure, found, paired))
+    adjusted = holm([contrast.p for *_, contrast, _ in tested])
+    differences = [
+        # Holm's first step is its hardest, so this holds whatever the other figures do.
+        Difference(*test, p_adjusted=p, detectable=test[3].detectable(ALPHA / len(tested)))
+        for test, p in zip(tested, adjusted, strict=True)
+    ]
+    return differences, skipped
+
+
+def rank_ranges(labels: Sequence[str], differences: Sequence[Difference]) -> list[Rank]:
+    """On each figure, the places that a run could hold given those clearly ahead and behind."""
+    ranks = []
+    for name in dict.fromkeys(difference.figure.name for difference in differences):
+        on_it = [d for d in differences if d.figure.name == name]
+        ranked = [label for label in labels if any(label in (d.a, d.b) for d in on_it)]
+        winners = [d.b if d.gain > 0 else d.a for d in on_it if d.clear]
+        losers = [d.a if d.gain > 0 else d.b for d in on_it if d.clear]
+        ranks += [
+            Rank(label, name, 1 + losers.count(label), len(ranked) - winners.count(label))
+            for label in ranked
+        ]
+    return ranks

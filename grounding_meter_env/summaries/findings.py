@@ -1,0 +1,87 @@
+"""What a comparison found, in plain sentences."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from grounding_meter_env.stats.paired import ALPHA, POWER
+from grounding_meter_env.summaries.differences import Difference, Matches, Rank
+from grounding_meter_env.summaries.numbers import counted, interval_of, joined, number, value_of
+
+
+@dataclass(frozen=True)
+class Wordings:
+    """Whether the order of models on the headline is the same under other wordings."""
+
+    survives: bool | None
+    """None where it could not be told."""
+    finding: str
+
+
+def on_headline(differences: Sequence[Difference], ranks: Sequence[Rank]) -> str:
+    """From the differences and ranks of one figure."""
+    figure = differences[0].figure
+    subject = f"{figure.name} ({figure.meaning})"
+    if len(differences) == 1:
+        [only] = differences
+        size = f"{value_of(only.estimate, True)}, 95% interval {interval_of(only.estimate, True)}"
+        if only.clear:
+            return f"{only.b} is {only.verdict} than {only.a} on {subject}: {size}."
+        return f"{only.b} cannot be told from {only.a} on {subject}: {size}."
+    if not any(difference.clear for difference in differences):
+        return f"The {len(ranks)} runs cannot be told apart on {subject}."
+    order = sorted(ranks, key=lambda rank: (rank.best, rank.worst))
+    places = joined(f"{rank.model} ranks {rank}" for rank in order)
+    return f"On {subject}, from the {'best' if figure.better else 'highest'} down, {places}."
+
+
+def on_others(differences: Sequence[Difference]) -> list[str]:
+    """From the differences of the figures after the headline."""
+    clear = [difference for difference in differences if difference.clear]
+    if not clear:
+        return ["No other figure differs beyond noise."] if differences else []
+    if len({(difference.a, difference.b) for difference in differences}) > 1:
+        names = dict.fromkeys(difference.figure.name for difference in clear)
+        return [f"Some of the runs differ beyond noise on {joined(names)}."]
+    claims = [
+        f"{verdict} on {joined(named)}"
+        for verdict in ("worse", "better", "higher", "lower")
+        if (named := [d.figure.name for d in clear if d.verdict == verdict])
+    ]
+    return [f"{clear[0].b} is {'; '.join(claims)}."]
+
+
+def on_power(differences: Sequence[Difference]) -> str:
+    """From the differences of one figure, for the pair that sees least."""
+    name, items = differences[0].figure.name, min(d.contrast.n for d in differences)
+    sizes = [d.detectable for d in differences if d.detectable is not None]
+    if len(sizes) < len(differences):
+        return f"With {counted(items, 'item')}, no difference in {name} would be found reliably."
+    return (
+        f"With {counted(items, 'item')}, the smallest difference in {name} that would be found "
+        f"{POWER:.0%} of the time is {number(max(sizes), 3)}."
+    )
+
+
+def on_wordings(
+    matches: Matches, headline: Sequence[Difference], alternatives: Mapping[str, str]
+) -> Wordings:
+    """The claim is that every wording agrees, so each is tested at the full level."""
+    ordered = [difference for difference in headline if difference.clear]
+    if not ordered:
+        return Wordings(None, "There is no clear order of models to check against the wordings.")
+    turned, unsure = [], []
+    for wording, name in alternatives.items():
+        again = [(d.contrast, matches[d.a, d.b].contrast(name)) for d in ordered]
+        known = [(first, other) for first, other in again if not isinstance(other, str)]
+        if any(first.value * other.value <= 1e-12 for first, other in known):
+            turned.append(wording)
+        elif len(known) < len(again) or any(other.p > ALPHA for _, other in known):
+            unsure.append(wording)
+    count = counted(len(alternatives), "wording")
+    if turned:
+        where = f"it vanishes or reverses under {joined(turned)}"
+        return Wordings(False, f"The order of models does not survive all {count}: {where}.")
+    if unsure:
+        where = f"under {joined(unsure)} there is too little to tell it from noise"
+        return Wordings(None, f"None of the {count} reverses the order of models, but {where}.")
+    return Wordings(True, f"The order of models survives every one of the {count}.")

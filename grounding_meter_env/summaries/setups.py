@@ -1,0 +1,118 @@
+"""Names runs apart, and finds every way in which they were made differently."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.summaries.numbers import joined
+from grounding_meter_env.summaries.summary import Summary
+
+Setups = dict[str, dict[str, str | None]]
+"""For each aspect, what each run used; None where that is not known."""
+
+LONGEST_QUOTE = 120
+# They name the model or shape the reply, and leave its answer alone.
+_NOT_SAMPLING = {"model", "logprobs", "top_logprobs", "n", "stream"}
+
+
+def labelled(summaries: Sequence[Summary]) -> dict[str, Summary]:
+    """Each run under its model's name, with just enough added to tell it from the others."""
+    namings: list[Callable[[int, Summary], str]] = [
+        lambda _, run: f"{run.model} ({Path(run.results.path).name})",
+        lambda _, run: f"{run.model} ({run.results.path})",
+        lambda place, run: f"{run.model} (run {place + 1})",
+    ]
+    labels = [run.model for run in summaries]
+    for naming in namings:
+        uses = Counter(labels)
+        labels = [
+            name if uses[name] == 1 else naming(place, run)
+            for place, (name, run) in enumerate(zip(labels, summaries, strict=True))
+        ]
+    return dict(zip(labels, summaries, strict=True))
+
+
+def setup_of(summary: Summary) -> dict[str, str | None]:
+    manifest = summary.results.manifest
+    settings = manifest.settings
+    conditions = sorted(summary.results.records["condition"].dropna().unique())
+    return {
+        "items": manifest.items_hash,
+        "prompts": manifest.prompts_hash,
+        "system prompt": settings and _quoted(settings.system_prompt),
+        "template": settings and _quoted(settings.template),
+        "doses": settings and ", ".join(map(str, settings.doses)),
+        "conditions": ", ".join(conditions),
+        "rounds": settings and str(settings.rounds),
+        "judge": settings and (settings.judge or "none"),
+        "seed": settings and str(settings.seed),
+        "precision": settings and str(settings.precision or "whole grids"),
+        "reading": _reading(manifest),
+        "sampling settings": _sampling(manifest),
+    }
+
+
+def unlike(runs: Mapping[str, Summary]) -> Setups:
+    """The aspects that differ between runs, or may."""
+    setups = {label: setup_of(run) for label, run in runs.items()}
+    aspects = {
+        aspect: {label: setup[aspect] for label, setup in setups.items()}
+        for aspect in next(iter(setups.values()))
+    }
+    return {
+        aspect: used
+        for aspect, used in aspects.items()
+        if None in used.values() or len(set(used.values())) > 1
+    }
+
+
+def differing(setups: Setups) -> list[str]:
+    """A sentence for each known difference."""
+    sentences = []
+    for aspect, used in setups.items():
+        known = {label: value for label, value in used.items() if value is not None}
+        if len(set(known.values())) > 1:
+            each = "; ".join(f"{label}: {_cut(value)}" for label, value in known.items())
+            hashed = aspect in ("items", "prompts")
+            sentences.append(f"The runs differ in {aspect}" + ("." if hashed else f" ({each})."))
+    return sentences
+
+
+def unknown(setups: Setups) -> list[str]:
+    """A sentence for the runs that do not say how they were made."""
+    gaps: dict[str, list[str]] = {}
+    for aspect in ("prompts", "reading", "sampling settings"):
+        if labels := [label for label, value in setups.get(aspect, {}).items() if value is None]:
+            gaps.setdefault(joined(labels), []).append(aspect)
+    return [
+        f"Unknown for {labels}: the {joined(aspects)}. The runs may differ in that too."
+        for labels, aspects in gaps.items()
+    ]
+
+
+def _reading(manifest: Manifest) -> str | None:
+    if manifest.setup is None:
+        return None
+    if manifest.setup.read == "sample" and manifest.settings:
+        return f"sample, {manifest.settings.samples} draws"
+    return manifest.setup.read
+
+
+def _sampling(manifest: Manifest) -> str | None:
+    if manifest.setup is None:
+        return None
+    extra = manifest.settings.extra_body if manifest.settings else {}
+    request: dict[str, Any] = {**extra, **manifest.setup.request}
+    used = (f"{k}={json.dumps(v)}" for k, v in sorted(request.items()) if k not in _NOT_SAMPLING)
+    return ", ".join(used) or "none"
+
+
+def _quoted(text: str | None) -> str:
+    return "the default" if text is None else f'"{text}"'
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}..."
