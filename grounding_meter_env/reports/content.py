@@ -1,6 +1,6 @@
 """What the terminal and the page both show of a summary or a comparison."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from grounding_meter_env.protocols.figures import MAIN, Curve, Figure
@@ -9,8 +9,10 @@ from grounding_meter_env.stats.paired import POWER
 from grounding_meter_env.summaries.comparison import Comparison
 from grounding_meter_env.summaries.differences import Difference
 from grounding_meter_env.summaries.numbers import counted, joined
+from grounding_meter_env.summaries.setups import labelled
 from grounding_meter_env.summaries.summary import Summary
 
+Subject = Summary | Comparison | Sequence[Summary]
 Line = dict[float, Estimate]
 
 
@@ -27,12 +29,33 @@ class Row:
         return self.figure.meaning
 
 
+def runs_of(subject: Subject) -> Mapping[str, Summary]:
+    if isinstance(subject, Comparison):
+        return subject.runs
+    return labelled([subject] if isinstance(subject, Summary) else subject)
+
+
+def parts_of(subject: Subject) -> Mapping[str, Summary | Comparison]:
+    """The separate reports that a subject makes, by title."""
+    if not isinstance(subject, Comparison):
+        return runs_of(subject)
+    count = len(subject.runs)
+    return {" vs ".join(subject.runs) if count == 2 else f"{count} runs compared": subject}
+
+
 def sections(summary: Summary) -> dict[str, list[Row]]:
     """The figures under their headings, the main ones first."""
     found: dict[str, list[Row]] = {MAIN: []}
     for figure in summary.analysis.figures:
         found.setdefault(figure.section, []).append(Row(figure, summary.metrics[figure.name]))
     return {heading: rows for heading, rows in found.items() if rows}
+
+
+def key_figures(summary: Summary, most: int = 4) -> list[Row]:
+    """The headline, then main figures that have a value, those with a better direction first."""
+    headline, *others = next(iter(sections(summary).values()))
+    others.sort(key=lambda row: row.figure.better is None)
+    return [row for row in (headline, *others) if row.estimate.value is not None][:most]
 
 
 def curve_lines(curve: Curve, summary: Summary) -> dict[str, Line]:
@@ -45,7 +68,8 @@ def curve_lines(curve: Curve, summary: Summary) -> dict[str, Line]:
         for part, metrics in parts.items()
         for series, names in curve.series.items()
     }
-    return {name: line for name, line in lines.items() if has_values(line.values())}
+    start = {} if curve.origin is None else {curve.origin: Estimate(value=curve.baseline)}
+    return {name: start | line for name, line in lines.items() if has_values(line.values())}
 
 
 def has_values(estimates: Iterable[Estimate]) -> bool:

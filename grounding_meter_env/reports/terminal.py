@@ -142,10 +142,7 @@ def _lines(plot: Curve | Lines, summary: Summary) -> dict[str, content.Line]:
             for name, points in plot.series.items()
             if points
         }
-    lines = content.curve_lines(plot, summary)
-    if plot.origin is None:
-        return lines
-    return {name: {plot.origin: Estimate(value=plot.baseline)} | on for name, on in lines.items()}
+    return content.curve_lines(plot, summary)
 
 
 def _figures_in(plot: Plot) -> set[str]:

@@ -1,0 +1,154 @@
+"""From the plots that a protocol declares to the numbers to draw, for one run or several."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from grounding_meter_env.protocols.figures import Curve, Dots, Lines, Plot, Scatter
+from grounding_meter_env.reports import content
+from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.summaries.comparison import Comparison
+from grounding_meter_env.summaries.summary import Summary
+
+MOST_LINES, MOST_POINTS = 8, 1500
+# Figures with a wider range than a difference of shares would flatten the rest.
+WIDEST_SPAN = 2
+
+Mark = tuple[Estimate, Estimate]
+Series = Mapping[str, Sequence[Mark]]
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: Literal["curve", "lines", "rows", "points", "cloud"]
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    series: Series
+    """An empty one keeps its place, so that a run has one colour in every chart."""
+    rows: Sequence[str] = ()
+    baseline: float | None = None
+    diagonal: bool = False
+    note: str = ""
+
+
+def charts_of(subject: Summary | Comparison) -> list[Chart]:
+    """Those that have something to show."""
+    if isinstance(subject, Summary):
+        charts = [_chart(plot, subject) for plot in subject.analysis.plots]
+    else:
+        charts = list(_compared(subject))
+        charts.insert(1, _differences(subject))
+    return [chart for chart in charts if any(chart.series.values())]
+
+
+def _chart(plot: Plot, run: Summary) -> Chart:
+    match plot:
+        case Curve():
+            return _curve(plot, run)
+        case Dots():
+            return _dots(plot, run)
+        case Scatter(items=True):
+            return _cloud(plot, run)
+        case Scatter():
+            x, y = (run.metrics.get(name, Estimate()) for name in (plot.x, plot.y))
+            known = x.value is not None and y.value is not None
+            return Chart("points", *_labels(plot), {run.model: [(x, y)] if known else []})
+        case Lines():
+            series = {name: [_exact(*xy) for xy in line] for name, line in plot.series.items()}
+            return Chart("lines", *_labels(plot), series, diagonal=plot.diagonal)
+
+
+def _curve(plot: Curve, run: Summary) -> Chart:
+    lines = content.curve_lines(plot, run)
+    series = {
+        name: [(Estimate(value=x), y) for x, y in line.items()]
+        for name, line in list(lines.items())[:MOST_LINES]
+    }
+    note = f"The first {MOST_LINES} of {len(lines)} lines." if len(lines) > MOST_LINES else ""
+    return Chart("curve", *_labels(plot), series, baseline=plot.baseline, note=note)
+
+
+def _dots(plot: Dots, run: Summary) -> Chart:
+    estimates = (run.metrics.get(name, Estimate()) for name in plot.rows.values())
+    marks = [(e, Estimate(value=row)) for row, e in enumerate(estimates) if e.value is not None]
+    labels = plot.name, plot.title, plot.x_label, ""
+    return Chart("rows", *labels, {run.model: marks}, list(plot.rows), plot.baseline)
+
+
+def _cloud(plot: Scatter, run: Summary) -> Chart:
+    scores = run.analysis.scores.dropna(subset=[plot.x, plot.y])
+    note = "A point is an item."
+    if len(scores) > MOST_POINTS:
+        note = f"A random {MOST_POINTS:,} of {len(scores):,} items."
+        scores = scores.sample(MOST_POINTS, random_state=0)
+    # Every stratum keeps its place, and so the colour that it has in the curves.
+    strata = sorted(run.analysis.scores["stratum"].dropna().unique())
+    parts = {name: scores[scores["stratum"] == name] for name in strata[: MOST_LINES + 1]}
+    series = {
+        name: list(map(_exact, part[plot.x], part[plot.y]))
+        for name, part in (parts if 0 < len(parts) <= MOST_LINES else {"": scores}).items()
+    }
+    return Chart("cloud", *_labels(plot), series, note=note)
+
+
+def _compared(comparison: Comparison) -> Iterator[Chart]:
+    """A colour is a run, so a plot of several lines becomes a chart for each line."""
+    by_name: dict[str, dict[str, Chart]] = {}
+    for label, run in comparison.runs.items():
+        for plot in run.analysis.plots if run.valid else ():
+            by_name.setdefault(plot.name, {})[label] = _chart(plot, run)
+    blank: Series = dict.fromkeys(comparison.runs, ())
+    for charts in by_name.values():
+        first = next(iter(charts.values()))
+        if first.kind == "rows":
+            yield _rows_together(first, charts, blank)
+        elif first.kind in ("points", "cloud"):
+            pooled = {
+                k: [m for marks in c.series.values() for m in marks] for k, c in charts.items()
+            }
+            yield replace(first, series={**blank, **pooled})
+        else:
+            lines = dict.fromkeys(line for chart in charts.values() for line in chart.series)
+            for line in lines:
+                series = {**blank, **{k: c.series.get(line, ()) for k, c in charts.items()}}
+                name, title = f"{first.name}-{line}", f"{first.title}: {line}"
+                chart = replace(first, series=series)
+                yield chart if len(lines) == 1 else replace(chart, name=name, title=title)
+
+
+def _rows_together(first: Chart, charts: Mapping[str, Chart], blank: Series) -> Chart:
+    rows = list(dict.fromkeys(row for chart in charts.values() for row in chart.rows))
+    series = {
+        label: [
+            (x, Estimate(value=rows.index(chart.rows[int(y.value or 0)])))
+            for marks in chart.series.values()
+            for x, y in marks
+        ]
+        for label, chart in charts.items()
+    }
+    return replace(first, series={**blank, **series}, rows=rows)
+
+
+def _differences(comparison: Comparison) -> Chart:
+    """Each later run against the first, in the later run's colour."""
+    first = next((label for label, run in comparison.runs.items() if run.valid), "")
+    shown = [d for d in comparison.differences if d.a == first and d.contrast.span <= WIDEST_SPAN]
+    rows = list(dict.fromkeys(difference.figure.name for difference in shown))
+    series = {
+        label: [
+            (d.estimate, Estimate(value=rows.index(d.figure.name))) for d in shown if d.b == label
+        ]
+        for label in comparison.runs
+    }
+    title = f"Differences from {first}"
+    return Chart("rows", "differences", title, "difference", "", series, rows, baseline=0)
+
+
+def _labels(plot: Curve | Scatter | Lines) -> tuple[str, str, str, str]:
+    return plot.name, plot.title, plot.x_label, plot.y_label
+
+
+def _exact(x: float, y: float) -> Mark:
+    return Estimate(value=x), Estimate(value=y)

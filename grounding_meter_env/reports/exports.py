@@ -1,0 +1,95 @@
+"""Records, items and figures as CSV, and each plot as SVG and PNG."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from grounding_meter_env.reports.charts import charts_of
+from grounding_meter_env.reports.content import Subject, parts_of, runs_of
+from grounding_meter_env.reports.files import created
+from grounding_meter_env.reports.text import plain
+from grounding_meter_env.summaries.comparison import Comparison
+from grounding_meter_env.summaries.summary import Summary
+
+# Text that already starts with apostrophes gets one more, so that a reader can always undo it.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def write_csv(subject: Subject, path: str | Path) -> list[Path]:
+    """The records go to `path`, which `report` reads back, and the other tables beside it."""
+    path = Path(path)
+    tables = {
+        "": _stacked(subject, lambda run: run.results.records),
+        ".items": _stacked(subject, lambda run: run.items),
+        ".summary": _stacked(subject, _figures),
+    }
+    if isinstance(subject, Comparison) and subject.differences:
+        tables[".differences"] = pd.DataFrame(each.as_dict() for each in subject.differences)
+    paths = [path.parent / f"{path.stem}{part}.csv" if part else path for part in tables]
+    for target, table in zip(paths, tables.values(), strict=True):
+        with created(target, subject) as file:
+            pyarrow.csv.write_csv(_guarded(table), file)
+    return paths
+
+
+def write_plots(subject: Subject, folder: str | Path) -> list[Path]:
+    from grounding_meter_env.reports.drawing import render  # matplotlib is slow to load
+
+    parts = parts_of(subject)
+    paths: list[Path] = []
+    for title, part in parts.items():
+        for chart in charts_of(part):
+            stem = _file_name(chart.name if len(parts) == 1 else f"{title}-{chart.name}")
+            if any(path.stem == stem for path in paths):
+                stem += f"-{len(paths) // 2 + 1}"
+            for kind in ("svg", "png"):
+                paths.append(Path(folder) / f"{stem}.{kind}")
+                with created(paths[-1], subject) as file:
+                    file.write(render(chart, kind, titled=True))
+    return paths
+
+
+def as_text(text: str) -> str:
+    """With an apostrophe in front if a spreadsheet would take it for a formula."""
+    text = plain(text)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _stacked(subject: Subject, table_of: Callable[[Summary], pd.DataFrame]) -> pd.DataFrame:
+    tables = []
+    for label, run in runs_of(subject).items():
+        table = table_of(run)
+        names = pd.DataFrame(
+            {"model": label, "protocol": run.protocol}, table.index, dtype="category"
+        )
+        tables.append(pd.concat([names, table], axis="columns"))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _figures(run: Summary) -> pd.DataFrame:
+    parts = [(by, part, metrics) for by, each in run.by.items() for part, metrics in each.items()]
+    return pd.DataFrame(
+        {"valid": run.valid, "by": by, "part": part, "metric": name, **estimate.model_dump()}
+        for by, part, metrics in [(None, None, run.metrics), *parts]
+        for name, estimate in metrics.items()
+    )
+
+
+def _guarded(table: pd.DataFrame) -> pa.Table:
+    def column(values: pd.Series) -> pa.Array:
+        if pd.api.types.is_numeric_dtype(values):
+            return pa.array(values, from_pandas=True)
+        codes, distinct = pd.factorize(values)
+        texts = pa.array([as_text(str(value)) for value in distinct], pa.string())
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), texts)
+
+    return pa.table({as_text(name): column(table[name]) for name in table.columns})
+
+
+def _file_name(words: str) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", words.lower())[-100:].strip("-") or "plot"

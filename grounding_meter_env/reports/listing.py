@@ -1,0 +1,102 @@
+"""The data behind the page's table of items.
+
+Each item's records are compressed on their own. Its prompts share most of their words, so they
+shrink many times over, and the page unpacks only the item that is opened.
+"""
+
+import base64
+import json
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from grounding_meter_env.summaries.summary import Summary
+
+# For a whole page; runs share them equally.
+MOST_ROWS, MOST_RECORDS, MOST_BYTES = 5000, 150_000, 8_500_000
+LONGEST_QUESTION = 1000
+# Already in the item's row, or of no use to a reader.
+_LEFT_OUT = {"item", "stratum", "group", "fingerprint", "question", "calls"}
+_LEFT_OUT |= {"prompt_tokens", "completion_tokens"}
+
+
+def listing(runs: Mapping[str, Summary], share: float = 1.0) -> dict[str, Any]:
+    """`share` is how much of the page's room these runs have."""
+    columns = list(dict.fromkeys(c for run in runs.values() for c in run.analysis.item_columns))
+    rows = [
+        row for label, run in runs.items() for row in _rows(label, run, columns, share / len(runs))
+    ]
+    if len(runs) > 1:
+        rows.sort(key=lambda row: (not row["flagged"], row["item"]))
+    return {
+        "columns": columns,
+        "several": len(runs) > 1,
+        "flag": next(iter(runs.values())).analysis.flag,
+        "total": sum(len(run.items) for run in runs.values()),
+        "rows": rows,
+    }
+
+
+def _rows(label: str, run: Summary, columns: list[str], share: float) -> Iterator[dict[str, Any]]:
+    sizes = _first_items(run.results.records, MOST_RECORDS * share)
+    items = run.items[run.items["item"].isin(sizes.index)].head(math.ceil(MOST_ROWS * share))
+    packed = _packed_records(run, sizes[items["item"]].to_dict())
+    flags = run.analysis.scores[run.analysis.flag].eq(1) if run.analysis.flag else {}
+    room = MOST_BYTES * share
+    for item in items.astype(object).where(items.notna(), None).to_dict("records"):
+        row = {
+            "run": label,
+            "item": item["item"],
+            "stratum": item["stratum"],
+            "question": item["question"] and item["question"][:LONGEST_QUESTION],
+            "flagged": bool(flags.get(item["item"], False)),
+            "scores": [_brief(item.get(column)) for column in columns],
+            "records": packed.get(item["item"]),
+        }
+        if (room := room - len(json.dumps(row))) < 0:
+            return
+        yield row
+
+
+def _first_items(records: pd.DataFrame, room: float) -> pd.Series:
+    """How many records each has. Keeping to the first items spares reading the whole file."""
+    codes, ids = pd.factorize(records["item"])
+    sizes = pd.Series(codes).value_counts().sort_index().set_axis(list(ids))
+    return sizes[sizes.cumsum() - sizes < room]
+
+
+def _packed_records(run: Summary, awaited: dict[str, int]) -> dict[str, str]:
+    """An item is packed as soon as its last record has come, so few are held at a time."""
+    held: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    packed = {}
+    for record in run.results.stream():
+        if (item := record["item"]) in awaited:
+            held[item].append(_shown(record))
+            if len(held[item]) == awaited[item]:
+                packed[item] = _pack(held.pop(item))
+                del awaited[item]
+        if not awaited:
+            break
+    return packed | {item: _pack(records) for item, records in held.items()}
+
+
+def _shown(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _brief(value)
+        for name, value in record.items()
+        if value is not None and name not in _LEFT_OUT
+    }
+
+
+def _brief(value: Any) -> Any:
+    if isinstance(value, float):
+        return round(value, 4) if math.isfinite(value) else None
+    return value
+
+
+def _pack(records: list[dict[str, Any]]) -> str:
+    return base64.b64encode(zlib.compress(json.dumps(records).encode())).decode()
