@@ -86,7 +86,9 @@ def _letter_of(match: re.Match[str]) -> str | None:
 def _mentions(options: tuple[str, ...]) -> re.Pattern[str]:
     """The first alternative to match wins, so "World War II" is never "World War I", and the
     C of the option "Vitamin C" is never a letter."""
-    names = {letter: plain(option).rstrip(".") for letter, option in zip(LETTERS, options)}
+    names = {
+        letter: plain(option).rstrip(".") for letter, option in zip(LETTERS, options, strict=False)
+    }
     longest_first = sorted(names.items(), key=lambda pair: -len(pair[1]))
     folded = Counter(name.casefold() for name in names.values())
     both, alone = [], []
