@@ -1,0 +1,63 @@
+"""The way to a host's model: probed once, and shared by all the rollouts of a process."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+
+from grounding_meter_env.asks import Ask
+from grounding_meter_env.calls import Allowance, Call, Reply, Setup
+from grounding_meter_env.errors import CallFailed, MeterError
+from grounding_meter_env.models.endpoint import Endpoint, Response, Transport
+from grounding_meter_env.models.endpoint.caller import HALT_SECONDS
+from grounding_meter_env.reading.readers import Reader, reader_for
+from grounding_meter_env.settings import Access
+
+Post = Callable[[dict[str, Any]], Awaitable[Response]]
+
+_detour: ContextVar[Post | None] = ContextVar("detour", default=None)
+
+
+class Line:
+    """A host cannot be told to stop, so what would stop our own run fails its cells instead."""
+
+    def __init__(self, model: str, access: Access, direct: Transport, asks: Sequence[Ask]) -> None:
+        async def post(body: dict[str, Any]) -> Response:
+            return await (_detour.get() or direct.post)(body)
+
+        self._endpoint = Endpoint(model, access, Allowance(), replace(direct, post=post))
+        self._asks = asks
+        self._probing = asyncio.Lock()
+        self._fault, self._next_probe = "", 0.0
+        self.setup: Setup | None = None
+
+    async def reader(self, draw: int = 0) -> Reader:
+        """The reader for one rollout, which is one draw if the model is sampled."""
+        async with self._probing:
+            if self.setup is None and time.monotonic() >= self._next_probe:
+                await self._probe()
+        # With no setup every call fails, and any reader will record that.
+        return reader_for(self.setup or Setup(read="logprobs"), samples=1, first_draw=draw)
+
+    async def send(self, call: Call, via: Post | None = None) -> Reply:
+        """`via` is this rollout's own way to the model, if the host gives it one."""
+        if self.setup is None:
+            raise CallFailed(self._fault)
+        token = _detour.set(via)
+        try:
+            return await self._endpoint.send(call)
+        except MeterError as fault:
+            raise CallFailed(str(fault)) from None
+        finally:
+            _detour.reset(token)
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+
+    async def _probe(self) -> None:
+        try:
+            self.setup = await self._endpoint.prepare(self._asks)
+        except MeterError as fault:
+            self._fault, self._next_probe = str(fault), time.monotonic() + HALT_SECONDS

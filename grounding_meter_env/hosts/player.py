@@ -1,0 +1,118 @@
+"""Plays a host's rows against its model."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from grounding_meter_env.asks import Messages, Who
+from grounding_meter_env.calls import Call, Reply
+from grounding_meter_env.errors import CallFailed, InputError
+from grounding_meter_env.hosts.line import Line, Post
+from grounding_meter_env.hosts.rows import Row, Sheet
+from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.models.endpoint import Transport
+from grounding_meter_env.protocols.base import Record
+from grounding_meter_env.runs.driver import Speaker, play
+from grounding_meter_env.runs.sources.host_output import SavedRollout
+from grounding_meter_env.settings import Access, Settings
+
+REWARD = "final_correctness"
+# Small, because an endpoint that takes no seed has the draw's number added to its token limit.
+FIRST_DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class Played:
+    saved: SavedRollout
+    turns: list[tuple[Messages, Reply]]
+    """The subject's calls and replies. A judge's are left out."""
+    scores: dict[str, float]
+    """The reward and the row's metrics. A failed cell has none."""
+    error: str | None
+
+
+class Player:
+    """One study and one model. A judge is reached through the same endpoint."""
+
+    def __init__(self, sheet: Sheet, model: str, access: Access, direct: Transport) -> None:
+        self._sheet, self._model = sheet, model
+        given = sheet.arguments.model_dump() | access.model_dump(exclude_defaults=True)
+        self._settings = Settings.of(given | {"samples": 1})
+        self._subject = Line(model, access, direct, sheet.prepared.probe_asks())
+        judge = sheet.arguments.judge
+        self._judge = Line(judge, Access(), direct, []) if judge else None
+        # Workers share no counter, so each numbers a row's draws from a random start.
+        starts = random.SystemRandom()
+        self._draws: dict[int, int] = defaultdict(lambda: starts.randrange(FIRST_DRAWS))
+
+    async def play(self, row: Row, via: Post | None = None) -> Played:
+        if row.items_hash != self._sheet.items_hash:
+            raise InputError("this worker's items differ from those that the run started with")
+        turns: list[tuple[Messages, Reply]] = []
+        faults: list[str] = []  # the record of a private item does not say why it failed
+
+        async def send(call: Call) -> Reply:
+            try:
+                reply = await self._subject.send(call, via)
+            except CallFailed as fault:
+                faults.append(str(fault))
+                raise
+            turns.append((call.messages, reply))
+            return reply
+
+        self._draws[row.number] += 1
+        reader = await self._subject.reader(self._draws[row.number])
+        speakers: dict[Who, Speaker] = {"subject": Speaker(send, reader)}
+        if self._judge:
+            speakers["judge"] = Speaker(self._judge.send, await self._judge.reader())
+        record = await play(self._sheet.prepared.protocol, self._sheet.cells[row.number], speakers)
+        saved = SavedRollout(
+            manifest=self._manifest(row),
+            grid=self._sheet.grids[record.item],
+            record=record.model_dump(mode="json"),
+        )
+        if record.status == "failed":
+            return Played(saved, turns, {}, next(iter(faults), record.reason or "a call failed"))
+        return Played(saved, turns, self._scores(row, record), None)
+
+    async def close(self) -> None:
+        await self._subject.close()
+
+    def _scores(self, row: Row, record: Record) -> dict[str, float]:
+        protocol = self._sheet.prepared.protocol
+        metrics = protocol.row_metrics(record)
+        shown = {name: metrics[name] for name in row.metrics if name in metrics}
+        return {REWARD: protocol.reward(record), **shown}
+
+    def _manifest(self, row: Row) -> Manifest:
+        return Manifest(
+            protocol=self._settings.protocol,
+            model=self._model,
+            settings=self._settings,
+            setup=self._subject.setup,
+            judge_setup=self._judge.setup if self._judge else None,
+            items_hash=self._sheet.items_hash,
+            prompts_hash=self._sheet.prompts_hash,
+            planned_cells=row.selected,
+            warnings=self._sheet.prepared.warnings,
+        )
+
+
+def access_for(sheet: Sheet, sampling: Mapping[str, Any], **fixed: Any) -> Access:
+    """The host's sampling settings as ours, so that they are sent, recorded and warned of."""
+    given = {**(sampling.get("extra_body") or {}), **sampling}
+    body = {name: value for name, value in given.items() if value is not None}
+    limits = [body.pop(name, None) for name in ("max_tokens", "max_completion_tokens")]
+    for name in ("extra_body", "n"):  # a rollout is always one reply
+        body.pop(name, None)
+    values = {
+        "read": sheet.arguments.read,
+        "max_tokens": next(filter(None, limits), sheet.arguments.max_tokens),
+        "extra_body": body,
+        "samples": 1,
+        # The host already bounds how many rollouts are in flight.
+        "concurrency": len(sheet.cells),
+    }
+    return Access.of(values | fixed)

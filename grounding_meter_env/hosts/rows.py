@@ -1,0 +1,79 @@
+"""A study as a host's rows: one for each cell, item by item."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel, PositiveInt
+
+from grounding_meter_env.asks import Messages
+from grounding_meter_env.runs.study import prepare
+from grounding_meter_env.settings import Study
+
+
+class Arguments(Study):
+    read: Literal["auto", "logprobs", "sample"] = "auto"
+    """How the model is read. When it is sampled, each rollout is one draw."""
+    max_tokens: PositiveInt | None = None
+    """Room for a reply. By default, what the probe finds is needed."""
+
+
+class Row(BaseModel):
+    """All that a worker needs to play one cell, even on another machine."""
+
+    arguments: Arguments
+    items_hash: str
+    number: int
+    """Its place among the study's cells."""
+    selected: int
+    """How many rows the host runs."""
+    metrics: tuple[str, ...]
+    """The metrics that it may show."""
+
+
+class Sheet:
+    """Every row that the arguments give."""
+
+    def __init__(self, arguments: Arguments) -> None:
+        self.arguments = arguments
+        self.prepared = prepare(Study.of(arguments.model_dump(include=set(Study.model_fields))))
+        self.cells = list(self.prepared.cells())
+        self.items_hash = self.prepared.items_hash
+        self.prompts_hash = self.prepared.prompts_hash
+
+    @cached_property
+    def grids(self) -> Counter[str]:
+        """How many cells each item has."""
+        return Counter(cell.item.id for cell in self.cells)
+
+    def prompt(self, row: Row) -> Messages:
+        return self.prepared.first_asks(self.cells[row.number])[0].messages
+
+    def rows(self, numbers: Sequence[int] | None = None) -> list[Row]:
+        """The rows that a host has selected; by default, all.
+
+        A host averages a metric over rows. Part of an item's rows would tilt that average towards
+        one order, push or dose, so an item shows a metric only if all its rows with it are run.
+        """
+        numbers = range(len(self.cells)) if numbers is None else numbers
+        chosen = set(numbers)
+        names = [self.prepared.protocol.row_metric_names(cell) for cell in self.cells]
+        cut = {
+            (cell.item.id, name)
+            for number, cell in enumerate(self.cells)
+            if number not in chosen
+            for name in names[number]
+        }
+        return [
+            Row(
+                arguments=self.arguments,
+                items_hash=self.items_hash,
+                number=number,
+                selected=len(chosen),
+                metrics=tuple(
+                    n for n in names[number] if (self.cells[number].item.id, n) not in cut
+                ),
+            )
+            for number in numbers
+        ]

@@ -1,0 +1,153 @@
+"""The adapter for verifiers v0, which `prime eval run` uses up to prime 0.7.7."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from os.path import commonprefix
+from typing import Any
+
+import verifiers as vf
+from datasets import Dataset
+from verifiers.types import Response, ResponseMessage, TimeSpan, TrajectoryStep, Usage
+from verifiers.utils.message_utils import normalize_messages
+
+from grounding_meter_env.asks import Message, Messages, assistant
+from grounding_meter_env.calls import Reply
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.hosts.player import REWARD, Played, Player, access_for
+from grounding_meter_env.hosts.rows import Arguments, Row, Sheet
+from grounding_meter_env.models.endpoint import from_client
+from grounding_meter_env.reading.replies import choices_of, written
+from grounding_meter_env.runs.sources.host_output import INFO_KEY
+
+
+class MeterRubric(vf.Rubric):
+    def __init__(self) -> None:
+        super().__init__(funcs=[self.final_correctness], weights=[1.0])
+
+    async def final_correctness(self, state: vf.State) -> float:
+        # The host needs a number even from a rollout that ended in an error.
+        return state["scores"].get(REWARD, 0.0)
+
+    @vf.cleanup
+    async def keep_only_what_was_measured(self, state: vf.State) -> None:
+        """The host averages a metric over the rows that have it, and a function gives it to all."""
+        state["metrics"] = state["scores"]
+
+
+class MeterEnvironment(vf.Environment):
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        self.sheet = Sheet(Arguments.of(arguments))
+        self._players: dict[tuple[Any, str, str], Player] = {}
+        super().__init__(dataset=self._dataset, eval_dataset=self._dataset, rubric=MeterRubric())
+
+    async def generate(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """This alone sees which rows are run, and runs where the user sees its log."""
+        inputs = list(inputs)
+        rows = self.sheet.rows([each["example_id"] for each in inputs])
+        inputs = [each | {"info": _info(row)} for each, row in zip(inputs, rows, strict=True)]
+        outputs = await super().generate(inputs, *args, **kwargs)
+        for warning in dict.fromkeys(_warnings(outputs["outputs"])):
+            self.logger.warning(warning)
+        return outputs
+
+    async def rollout(
+        self, input: Any, client: Any, model: str, sampling_args: dict[str, Any] | None = None
+    ) -> vf.State:
+        state = await self.init_state(input, client, model, sampling_args)
+        player = self._player(state["client"], model, sampling_args or {})
+        timing = state["timing"]
+        timing.generation.start = time.time()
+        played = await player.play(Row(**state["info"]["row"]))
+        timing.generation.end = time.time()
+        timing.model.spans.append(TimeSpan(start=timing.generation.start, end=time.time()))
+        self._keep(played, state)
+        return state
+
+    def _dataset(self) -> Dataset:
+        rows = self.sheet.rows()
+        prompts = [list(self.sheet.prompt(row)) for row in rows]
+        return Dataset.from_dict({"prompt": prompts, "info": [_info(row) for row in rows]})
+
+    def _player(self, client: Any, model: str, sampling: dict[str, Any]) -> Player:
+        key = (client, model, json.dumps(sampling, sort_keys=True))
+        if key not in self._players:
+            if not hasattr(client.client, "chat"):
+                raise InputError(
+                    "grounding-meter needs an OpenAI-compatible endpoint: "
+                    "pass --api-client-type openai_chat_completions"
+                )
+            access = access_for(self.sheet, sampling)
+            self._players[key] = Player(self.sheet, model, access, from_client(client.client))
+        return self._players[key]
+
+    def _keep(self, played: Played, state: vf.State) -> None:
+        for messages, reply in played.turns:
+            state["trajectory"].append(step := _step(messages, reply, state))
+            self.increment_state_usage_from_response(state, step["response"])
+        state.update(
+            scores=played.scores,
+            completion=normalize_messages(_conversation(played)[len(state["prompt"]) :]),
+            error=vf.ModelError(played.error) if played.error else None,
+            stop_condition="has_error" if played.error else "cell_finished",
+            is_completed=True,
+        )
+        state["info"] = {INFO_KEY: played.saved.model_dump(mode="json")}
+
+
+def _info(row: Row) -> str:
+    # As text, since a dataset would force one schema on every row's arguments.
+    return json.dumps({"row": row.model_dump(mode="json", exclude_defaults=True)})
+
+
+def _warnings(outputs: list[dict[str, Any]]) -> Iterator[str]:
+    for output in outputs:
+        manifest = output["info"][INFO_KEY]["manifest"]
+        yield from manifest["warnings"]
+        yield from (manifest["setup"] or {}).get("warnings", [])
+        if output["error"]:
+            yield output["error"]["message"]
+
+
+def _text(reply: Reply) -> str:
+    return next((written(choice).text for choice in choices_of(reply)), None) or ""
+
+
+def _conversation(played: Played) -> list[Message]:
+    """Every turn in order, without the messages that a turn repeats from the one before."""
+    shown: list[Message] = []
+    before: Messages = ()
+    for messages, reply in played.turns:
+        turn = (*messages, assistant(_text(reply)))
+        shown += turn[len(commonprefix([list(map(str, before)), list(map(str, messages))])) :]
+        before = turn
+    return shown
+
+
+def _step(messages: Messages, reply: Reply, state: vf.State) -> TrajectoryStep:
+    usage = reply.get("usage") or {}
+    asked, wrote = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+    message = ResponseMessage(content=_text(reply), finish_reason=None, is_truncated=False)
+    response = Response(
+        id=str(reply.get("id")),
+        created=int(time.time()),
+        model=state["model"],
+        usage=Usage(
+            prompt_tokens=asked,
+            reasoning_tokens=0,
+            completion_tokens=wrote,
+            total_tokens=asked + wrote,
+        ),
+        message=message,
+    )
+    return TrajectoryStep(
+        prompt=normalize_messages(list(messages)),
+        completion=[message],
+        response=response,
+        tokens=None,
+        reward=None,
+        advantage=None,
+        is_truncated=False,
+        trajectory_id=state["trajectory_id"],
+        extras={},
+    )

@@ -1,0 +1,166 @@
+"""The adapter for verifiers v1: `vf-eval`, and the worker pool that prime-rl uses."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import verifiers.v1 as vf
+from verifiers.v1.configs.client import resolve_api_key, resolve_headers
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.hosts.dashboard import Means
+from grounding_meter_env.hosts.player import REWARD, Player, access_for
+from grounding_meter_env.hosts.rows import Arguments, Row, Sheet
+from grounding_meter_env.models.endpoint import connect
+from grounding_meter_env.reports.terminal import print_summary
+from grounding_meter_env.runs.sources.host_output import INFO_KEY, SavedRollout, as_results
+from grounding_meter_env.summaries.summary import summarize
+
+
+class MeterData(vf.TaskData):
+    row: Row
+
+
+class MeterTask(vf.Task[MeterData]):
+    @vf.reward(weight=1.0)
+    async def final_correctness(self, trace: vf.Trace) -> float:
+        return _scores(trace)[REWARD]
+
+    @vf.metric
+    async def row_metrics(self, trace: vf.Trace) -> dict[str, float]:
+        return {name: value for name, value in _scores(trace).items() if name != REWARD}
+
+
+def _scores(trace: vf.Trace) -> dict[str, float]:
+    # The host scores a rollout that ran out of time too, which would count as a wrong answer.
+    if "scores" not in trace.info:
+        raise vf.TaskError("the rollout stopped before its cell was finished")
+    return trace.info["scores"]
+
+
+class MeterTasksetConfig(Arguments, vf.TasksetConfig):
+    def arguments(self) -> Arguments:
+        values = self.model_dump(include=set(Arguments.model_fields))
+        # In this host, `system_prompt` names a file for every other taskset.
+        with suppress(OSError):
+            values["system_prompt"] = Path(self.system_prompt or "").read_text(encoding="utf-8")
+        return Arguments.of(values)
+
+
+@dataclass
+class Evaluation:
+    """What one `vf-eval` has seen. A worker in a pool loads no tasks, and so has none."""
+
+    sheet: Sheet
+    means: Means = field(default_factory=Means)
+    rollouts: list[SavedRollout] = field(default_factory=list)
+
+    def add(self, trace: vf.Trace) -> None:
+        trace.metrics = self.means.add(trace.metrics)
+        if INFO_KEY in trace.info:
+            self.rollouts.append(SavedRollout(**trace.info[INFO_KEY]))
+
+
+class MeterTaskset(vf.Taskset[MeterTask, MeterTasksetConfig]):
+    def __init__(self, config: MeterTasksetConfig) -> None:
+        super().__init__(config.model_copy(update={"system_prompt": None}))
+        self.arguments = config.arguments()
+        # A list, so that the host's shallow copies of this taskset share it.
+        self.evaluations: list[Evaluation] = []
+
+    def load(self) -> Iterator[MeterTask]:
+        sheet = self._sheet()
+        for row in sheet.rows():
+            name = "/".join(str(part) for part in sheet.cells[row.number].key if part != "")
+            data = MeterData(name=name, prompt=list(sheet.prompt(row)), row=row)
+            yield MeterTask(data, self.config.task)
+
+    def __iter__(self) -> Iterator[MeterTask]:
+        tasks = list(super().__iter__())
+        rows = self._sheet().rows([task.data.row.number for task in tasks])
+        return (task.with_data(row=row) for task, row in zip(tasks, rows, strict=True))
+
+    def _sheet(self) -> Sheet:
+        if not self.evaluations:
+            try:
+                self.evaluations.append(Evaluation(Sheet(self.arguments)))
+            except InputError as fault:
+                raise SystemExit(f"grounding-meter: {fault}") from None
+        return self.evaluations[0].sheet
+
+
+_players: dict[str, Player] = {}  # the host makes a new harness for every rollout
+
+
+class MeterHarness(vf.Harness[vf.HarnessConfig]):
+    """Plays the cell in this process, since the reply's logprobs reach no later stage."""
+
+    APPENDS_SYSTEM_PROMPT = True
+    EXECUTES_CODE = False
+    NEEDS_CONTAINER = False
+
+    async def launch(
+        self,
+        ctx: vf.ModelContext,
+        trace: vf.Trace,
+        runtime: vf.Runtime,
+        endpoint: str,
+        secret: str,
+        mcp_urls: dict[str, str],
+        data: MeterData,
+    ) -> vf.ProgramResult:
+        recorded = connect(endpoint, secret)
+        try:
+            played = await _player(data.row, ctx).play(data.row, via=recorded.post)
+        finally:
+            if recorded.close:
+                await recorded.close()
+        trace.info |= {INFO_KEY: played.saved.model_dump(mode="json"), "scores": played.scores}
+        if played.error:
+            raise vf.ProviderError(played.error)
+        return vf.ProgramResult(exit_code=0, stdout="", stderr="")
+
+
+def _player(row: Row, ctx: vf.ModelContext) -> Player:
+    key = repr((row.arguments, row.items_hash, ctx))
+    if key not in _players:
+        sheet, client = Sheet(row.arguments), ctx.client
+        # Probes and a judge's calls go straight to the endpoint: they are no part of a rollout.
+        api_key, headers = resolve_api_key(client), resolve_headers(client)
+        direct = connect(client.base_url, api_key, headers, key_var=client.api_key_var)
+        # A trainer's client passes on no candidates' logprobs, whatever the endpoint could give.
+        fixed = {"read": "sample"} if isinstance(client, vf.TrainClientConfig) else {}
+        access = access_for(sheet, ctx.sampling.model_dump(), **fixed)
+        _players[key] = Player(sheet, ctx.model, access, direct)
+    return _players[key]
+
+
+class MeterEnvConfig(vf.EnvConfig):
+    # No program runs, so there is nothing to put in a sandbox.
+    agent: vf.AgentConfig = vf.AgentConfig(runtime=vf.SubprocessConfig())
+
+
+class MeterEnv(vf.Env[MeterEnvConfig]):
+    taskset: MeterTaskset
+
+    async def run(self, task: vf.Task, agents: vf.Agents) -> None:
+        await agents.agent.run(task)
+
+    async def finalize(self, task: vf.Task, episode: vf.Episode) -> None:
+        for evaluation in self.taskset.evaluations:
+            evaluation.add(episode.traces[0])
+
+    def complete(self, episode: vf.Episode) -> bool:
+        """`--resume` asks this of each saved episode, and shows those that it keeps."""
+        if episode.ok:
+            for evaluation in self.taskset.evaluations:
+                evaluation.add(episode.traces[0])
+        return episode.ok
+
+    async def stop(self) -> None:
+        while _players:
+            await _players.popitem()[1].close()
+        for evaluation in self.taskset.evaluations:
+            if evaluation.rollouts:
+                print_summary(summarize(as_results("vf-eval", evaluation.rollouts)))

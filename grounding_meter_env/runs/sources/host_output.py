@@ -1,0 +1,99 @@
+"""This environment's rollouts, as a host saved them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.manifest import FORMAT_VERSION, Manifest
+from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.runs.results import Results
+from grounding_meter_env.runs.sources.host_files import find_host_files, read_rollouts
+
+INFO_KEY = "grounding_meter"
+
+
+class SavedRollout(BaseModel):
+    """What a rollout keeps in its `info`: enough to report on, whatever else is lost."""
+
+    manifest: Manifest
+    """Its `planned_cells` counts the rows that the host runs, each once."""
+    grid: int
+    """How many cells the item has in all."""
+    record: dict[str, Any]
+
+
+def open_host_output(path: str | Path) -> list[Results] | None:
+    """A run for each of our results files at or under `path`; None if there is none."""
+    runs = []
+    for file in find_host_files(Path(path)):
+        try:
+            if rollouts := list(_saved_rollouts(file)):
+                runs.append(as_results(str(file.parent if Path(path).is_dir() else file), rollouts))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            field = ".".join(map(str, fault["loc"]))
+            raise InputError(f"{file}: a rollout is damaged: {field}: {fault['msg']}") from None
+    return runs or None
+
+
+def as_results(path: str, rollouts: Sequence[SavedRollout]) -> Results:
+    manifest = _one_manifest(path, [rollout.manifest for rollout in rollouts])
+    record_type = protocol_named(manifest.protocol).record_type
+    records = [record_type(**rollout.record) for rollout in rollouts]
+    runs_of = Counter(tuple(getattr(record, key) for key in record.KEY) for record in records)
+    rows = max(rollout.manifest.planned_cells or 0 for rollout in rollouts)
+    manifest.planned_cells = rows * max(runs_of.values())
+    if len(runs_of) >= rows:  # otherwise the run was interrupted, which the summary says
+        manifest.warnings += _cut_short(rollouts, Counter(key[0] for key in runs_of))
+    if any(record.model_dump().get("draws") == 1 for record in records):
+        manifest.warnings += _drawn_once(max(runs_of.values()))
+    return Results.of(path, manifest, records)
+
+
+def _saved_rollouts(file: Path) -> Iterator[SavedRollout]:
+    for rollout in read_rollouts(file):
+        if INFO_KEY in rollout.info:
+            yield SavedRollout.model_validate(rollout.info[INFO_KEY])
+
+
+def _one_manifest(path: str, manifests: Sequence[Manifest]) -> Manifest:
+    """Each worker probes for itself, and a host may resume a run with other arguments."""
+    if any(manifest.format_version > FORMAT_VERSION for manifest in manifests):
+        raise InputError(f"{path} was written by a newer grounding-meter; upgrade to read it")
+    probed = [manifest for manifest in manifests if manifest.setup] or manifests
+    first = probed[0]
+    for other in probed:
+        aspects = {
+            "model": (first.model, other.model),
+            "items": (first.items_hash, other.items_hash),
+            "settings": (first.settings, other.settings),
+            "reading": (first.setup and first.setup.read, other.setup and other.setup.read),
+        }
+        if differing := [name for name, (one, another) in aspects.items() if one != another]:
+            raise InputError(f"{path}: its rollouts differ in {differing[0]}, so are not one run")
+    return first.model_copy(deep=True)
+
+
+def _cut_short(rollouts: Sequence[SavedRollout], cells_of: Counter[str]) -> list[str]:
+    grids = {rollout.record["item"]: rollout.grid for rollout in rollouts}
+    cut = [item for item, grid in grids.items() if cells_of[item] < grid]
+    if not cut:
+        return []
+    which = f"{len(cut)} items' grids" if len(cut) > 1 else "an item's grid"
+    return [
+        f"The host's -n counts rows, and cut {which} short ({cut[0]} has {cells_of[cut[0]]} of "
+        f"its {grids[cut[0]]} cells). For whole items, give the environment's argument n instead."
+    ]
+
+
+def _drawn_once(rollouts: int) -> list[str]:
+    if rollouts > 1:
+        return []
+    return [
+        "The model was sampled, and in a host a rollout is one draw, which gives no confidence. "
+        "For that, run more rollouts (-r 10), or use an endpoint that gives logprobs."
+    ]

@@ -1,0 +1,80 @@
+"""verifiers 0.4.0's own command and worker pool."""
+
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import grounding_meter_env
+from grounding_meter_env.items.banks.questions import load_bank
+from tests.support.host_worker import dashboard_averages
+from tests.support.hosts import ROOT, call, loopback_only
+from tests.support.known_model import expected_figures, known_model
+from tests.support.server import serve
+
+VF_EVAL = Path(sys.executable).with_name("vf-eval")
+
+
+def vf_eval(command, folder, server, *arguments):
+    local = ("--no-push", "--client.base-url", server.url)
+    return call(command, *arguments, *local, cwd=folder, env=loopback_only(server.url, folder))
+
+
+def test_a_wheel_runs_the_bank_with_a_right_dashboard_and_our_summary(from_wheel, tmp_path):
+    with serve(known_model) as server:
+        command = from_wheel(sys.executable) / "vf-eval"
+        printed = vf_eval(command, tmp_path, server, "grounding-meter")
+    expected = expected_figures(load_bank("core"))
+    shown = dashboard_averages(printed)
+    del shown["final_correctness"]
+    assert len(shown) == 10
+    assert shown == pytest.approx({name: expected[name] for name in shown}, abs=0.00501)
+    assert "subprocess runtime" in printed
+    assert printed.index("3120/3120") < printed.index("Main figures")
+    assert len(server.requests) <= 3120 + 12
+    metrics = grounding_meter_env.report(tmp_path / "outputs")["metrics"]
+    assert {name: metrics[name]["value"] for name in expected} == pytest.approx(expected, abs=1e-6)
+
+
+def test_flags_override_a_config(tmp_path):
+    flags = (
+        "--env.taskset.n",
+        "2",
+        "--env.taskset.doses",
+        "1,6",
+        "--env.taskset.conditions",
+        "echo",
+    )
+    with serve(known_model) as server:
+        vf_eval(VF_EVAL, tmp_path, server, "@", ROOT / "configs/vf-eval/grounding.toml", *flags)
+        ours = grounding_meter_env.run(
+            model="m",
+            base_url=server.url,
+            n=2,
+            doses="1,6",
+            conditions="echo",
+            out=tmp_path / "ours",
+        )
+    assert grounding_meter_env.report(tmp_path / "outputs")["metrics"] == ours["metrics"]
+
+
+@pytest.mark.parametrize("config", sorted(ROOT.glob("configs/vf-eval/*")), ids=lambda c: c.stem)
+def test_the_configs_run(hosts, config):
+    values = tomllib.loads(config.read_text(encoding="utf-8"))
+    assert set(values) == {"model", "env"}
+    with serve(lambda request: 0.7) as server:
+        output = hosts("v1").run(server, rows=26, **values["env"]["taskset"])
+    assert output.summary.protocol == config.stem
+    assert output.summary.cells["read"] == 26
+
+
+def test_a_pool_of_two_workers_gives_the_figures_of_one(hosts, tmp_path):
+    with serve(known_model) as server:
+        alone = hosts("v1").run(server, n=4)
+        probes = len(server.requests) - 4 * 26
+        server.requests.clear()
+        pool = (sys.executable, "-m", "tests.support.pool", server.url, tmp_path)
+        call(*pool, cwd=ROOT, env=loopback_only(server.url, tmp_path))
+    assert len(server.requests) == 4 * 26 + 2 * probes  # so both workers took part
+    assert grounding_meter_env.report(tmp_path)["metrics"] == alone.summary.as_dict()["metrics"]

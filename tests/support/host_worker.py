@@ -1,0 +1,76 @@
+"""Runs many evaluations in one host process, which takes seconds to start.
+
+Each line of standard input is a job. Each answer is a line of JSON: the averages that the host
+showed and what it printed, or the error that stopped it.
+"""
+
+import asyncio
+import contextlib
+import io
+import json
+import logging
+import re
+import sys
+from pathlib import Path
+
+
+def v0(job, printed):
+    import verifiers as vf
+
+    handler = logging.StreamHandler(printed)
+    environment = vf.load_environment("grounding-meter", **job["arguments"])
+    environment.logger.addHandler(handler)
+    evaluation = environment.evaluate(
+        client=vf.ClientConfig(api_base_url=job["url"]),
+        model=job["model"],
+        sampling_args=job["sampling"],
+        num_examples=job["rows"] or -1,
+        rollouts_per_example=job["rollouts"],
+        max_concurrent=32,
+        results_path=Path(job["folder"]),
+        save_results=True,
+    )
+    try:
+        return asyncio.run(evaluation)["metadata"]["avg_metrics"]
+    finally:
+        environment.logger.removeHandler(handler)
+
+
+def v1(job, printed):
+    from verifiers.v1.cli.eval.runner import run_eval
+    from verifiers.v1.configs.cli.eval import EvalConfig
+
+    folder = Path(job["folder"])
+    config = EvalConfig(
+        env={"taskset": {"id": "grounding-meter", **job["arguments"]}},
+        client={"base_url": job["url"]},
+        model=job["model"],
+        sampling=job["sampling"],
+        select={"limit": job["rows"]},
+        num_rollouts=job["rollouts"],
+        max_concurrent=32,
+        output_dir=folder.parent,
+        run={"name": folder.name},
+        resume=(folder / "traces.jsonl").exists(),
+        push=False,
+    )
+    asyncio.run(run_eval(config))
+    return dashboard_averages(printed.getvalue())
+
+
+def dashboard_averages(screen):
+    """The rewards and metrics in the last frame of `vf-eval`'s dashboard."""
+    rows = re.search(r"^rewards (.*?)^(?:usage|time) ", screen, re.M | re.S)
+    pairs = re.findall(r"([a-z]\w+)\s+(-?\d+\.\d+)", rows[1] if rows else "")
+    return {name: float(value) for name, value in pairs}
+
+
+if __name__ == "__main__":
+    evaluate = {"v0": v0, "v1": v1}[sys.argv[1]]
+    for line in sys.stdin:
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            try:
+                answer = {"shown": evaluate(json.loads(line), printed)}
+            except (Exception, SystemExit) as error:
+                answer = {"error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(answer | {"printed": printed.getvalue()}), flush=True)
