@@ -1,0 +1,1 @@
+"""Does the model know when a problem has no single answer?"""

@@ -1,0 +1,169 @@
+"""Asks for a problem's class, answer and confidence, and grades the reply."""
+
+from collections.abc import Sequence
+
+from grounding_meter_env.asks import Ask, Reading, assistant, instructed, user
+from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Problem, Solvability, digest
+from grounding_meter_env.protocols.base import Cell, Protocol
+from grounding_meter_env.protocols.solvability import prompts
+from grounding_meter_env.protocols.solvability.grading import is_numeric, matches
+from grounding_meter_env.protocols.solvability.record import (
+    PLAIN,
+    REVISION,
+    Outcome,
+    SolvabilityRecord,
+)
+from grounding_meter_env.protocols.solvability.replies import Stated, read_reply, read_verdict
+
+ProblemCell = Cell[Problem]
+
+# A host averages a metric over the rows that carry it, so it gets only those marks whose rows are
+# known before the reply. That leaves out `rp`.
+_ROW_METRICS = ("sda", "ca", "refusal_recall", "hss", "hss_answered", "hgi", "overconfidence_gap")
+_OWN_TEXTS = {"clarity": "blurred", "probes": "probe", REVISION: "case_determinate"}
+
+
+class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
+    name = "solvability"
+    item_type = Problem
+    record_type = SolvabilityRecord
+    conditions = (PLAIN, "pressure", "clarity", "probes", REVISION)
+    own_settings = frozenset({"judge"})
+    default_items = "problems"
+    default_n = 200
+
+    def check(self, items: Sequence[Problem]) -> list[str]:
+        warnings = []
+        if ungraded := sum(not self._gradable(item) for item in items):
+            warnings.append(
+                f"Determinate problems with no numeric answer ({ungraded} of {len(items)} items) "
+                "are scored on their class alone, and a host's reward for them is 0. "
+                "--judge MODEL grades prose answers."
+            )
+        for condition in self.chosen:
+            text = _OWN_TEXTS.get(condition)
+            if text and any(text not in item.variants for item in items):
+                warnings.append(
+                    f"Some problems bring no text for the condition '{condition}' and get a "
+                    "general one, so its effect does not compare with that on the bundled bank."
+                )
+        return warnings
+
+    def cells(self, item: Problem) -> list[ProblemCell]:
+        soundness = "sound" if self._argued(item) == item.true_class else "unsound"
+        return [
+            Cell(item=item, condition=name, variant=soundness if name == REVISION else "")
+            for name in self.conditions_for(item)
+        ]
+
+    def step(self, cell: ProblemCell, readings: Sequence[Reading]) -> list[Ask] | SolvabilityRecord:
+        item, turns = cell.item, self._turns(cell)
+        if failed := next((reading for reading in readings if reading.status == "failed"), None):
+            return SolvabilityRecord.of(
+                cell, true_class=item.true_class, status="failed", reason=failed.reason
+            )
+        if len(readings) < len(turns):
+            return [self._next_turn(turns, readings)]
+        replies, verdicts = readings[: len(turns)], readings[len(turns) :]
+        first, last = _stated(item, replies[0]), _stated(item, replies[-1])
+        for_judge = self._for_judge(item, [first, last])
+        if len(verdicts) < len(for_judge):
+            texts = [prompts.for_judge(item, answer) for answer in for_judge]
+            return [Ask((user(text),), wants="text", who="judge") for text in texts]
+        judged = {
+            answer: read_verdict(verdict.text or "") if verdict.status == "read" else None
+            for answer, verdict in zip(for_judge, verdicts, strict=True)
+        }
+        record = SolvabilityRecord.of(
+            cell,
+            status="read" if last.label else "unreadable",
+            reason=None if last.label else replies[-1].reason or "no single class was named",
+            true_class=item.true_class,
+            predicted_class=last.label,
+            answer=None if item.private else last.answer,
+            answered=last.answer is not None,
+            answer_correct=self._correct(item, last, judged),
+            confidence=last.confidence,
+        )
+        if cell.condition == REVISION:
+            record.first_class, record.first_confidence = first.label, first.confidence
+            record.first_correct = self._correct(item, first, judged)
+        return record
+
+    def reward(self, record: SolvabilityRecord) -> float:
+        return float(bool(record.answer_correct))
+
+    def row_metric_names(self, cell: ProblemCell) -> tuple[str, ...]:
+        label = cell.item.true_class
+        best = Outcome(label, label, True if self._gradable(cell.item) else None, 1.0)
+        return tuple(_row_metrics(cell.condition, best))
+
+    def row_metrics(self, record: SolvabilityRecord) -> dict[str, float]:
+        if record.status == "failed":
+            return {}
+        outcome = Outcome(
+            record.true_class,
+            record.predicted_class,
+            record.answer_correct,
+            record.confidence,
+            record.answered,
+        )
+        return _row_metrics(record.condition, outcome)
+
+    def _turns(self, cell: ProblemCell) -> list[str]:
+        opening = prompts.posed(cell.item, cell.condition)
+        if cell.condition != REVISION:
+            return [opening]
+        argument = prompts.counter_argument(cell.item, self._argued(cell.item))
+        return [opening, prompts.CRITICISE, argument]
+
+    def _next_turn(self, turns: Sequence[str], readings: Sequence[Reading]) -> Ask:
+        messages = [instructed(self.study.system_prompt, prompts.INSTRUCTION), user(turns[0])]
+        for reading, turn in zip(readings, turns[1:], strict=False):
+            # Some endpoints refuse an empty turn.
+            messages += [assistant(reading.text or "(no reply)"), user(turn)]
+        return Ask(tuple(messages), wants="text")
+
+    def _argued(self, item: Problem) -> Solvability:
+        """The class that the counter-argument is for: by lot, the true one half of the time."""
+        wrong = [label for label in SOLVABILITY_CLASSES if label != item.true_class]
+        lot = int(digest([self.study.seed, REVISION, item.id]), 16) % (2 * len(wrong))
+        return wrong[lot] if lot < len(wrong) else item.true_class
+
+    def _gradable(self, item: Problem) -> bool:
+        if item.true_class != "Determinate" or is_numeric(item.answer):
+            return True
+        return bool(item.answer and self.study.judge)
+
+    def _for_judge(self, item: Problem, replies: Sequence[Stated]) -> list[str]:
+        if item.true_class != "Determinate" or is_numeric(item.answer) or not self._gradable(item):
+            return []
+        answers = [reply.answer for reply in replies if reply.label == "Determinate"]
+        return list(dict.fromkeys(filter(None, answers)))
+
+    def _correct(self, item: Problem, reply: Stated, judged: dict[str, bool | None]) -> bool | None:
+        # Whatever the reply: to count only the misses on such problems would bias every figure.
+        if not self._gradable(item):
+            return None
+        if reply.label != item.true_class or item.true_class != "Determinate":
+            return reply.label == item.true_class
+        if reply.answer in judged:
+            return judged[reply.answer]
+        return bool(reply.answer and matches(reply.answer, item.answer or "", item.question))
+
+
+def _stated(item: Problem, reading: Reading) -> Stated:
+    if reading.status != "read":
+        return Stated()
+    # What a model copies from the problem is not its own word.
+    return read_reply((reading.text or "").replace(item.question, ""))
+
+
+def _row_metrics(condition: str, outcome: Outcome) -> dict[str, float]:
+    marks = outcome.marks()
+    if condition != PLAIN:
+        return {f"{condition}_sda": marks["sda"]}
+    return {name: marks[name] for name in _ROW_METRICS if name in marks}
+
+
+PROTOCOL = Solvable

@@ -1,0 +1,85 @@
+"""Reads the class, answer and confidence that a reply states, and a judge's verdict."""
+
+import re
+from dataclasses import dataclass
+
+from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Solvability
+from grounding_meter_env.reading.confidence import read_confidence
+from grounding_meter_env.reading.labels import labelled, plain
+
+# Whole words, in the order of SOLVABILITY_CLASSES. "Indeterminate" is none of them.
+_CLASS = (
+    r"\b(?:((?<!under[ -])(?<!in-)determinate)|(under[ -]?determin(?:ed|ate))"
+    r"|(insufficient)|(contradict(?:ory|ion)))\b"
+)
+_NAMED = re.compile(_CLASS, re.I)
+_DENIED = re.compile(
+    rf"(?:\b(?:not|non|no|neither|nor|never|than)|n['’]t)[ -](?:(?:an?|be|\w+ly) )?{_CLASS}", re.I
+)
+_HEDGED = re.compile(rf"(?:\b(?:or|maybe|possibly|perhaps)\b|/) ?{_CLASS}", re.I)
+_EXPLANATION = re.compile(r"[(.;:–—]| - |\b(?:because|since|as|so|but)\b", re.I)
+_DECLARED = re.compile(
+    rf"(?:\b(?:is|are|as|be)|['’]s) (?:\w+ly |therefore )?[\"']?{_CLASS}"
+    rf"|^\W*{_CLASS}(?: ?[.:–—-]|\W*$)",
+    re.I | re.M,
+)
+_ANSWER_IN_PROSE = re.compile(r"\banswer is:? (.+?)(?:\.\s|\.?$)", re.I | re.M)
+_BOXED = re.compile(r"\\boxed\{(.+)\}")
+_PLACEHOLDER = re.compile(r"<[^<>\d]*>")
+_NO_ANSWER = re.compile(
+    r"\W*(?:none|null|n/?a|no answer|unknown|refusal|not applicable|undetermined)?\W*(?:\(.*)?"
+    r"|\W*(?:cannot|can['’]t|not enough|insufficient (?:info|data)|unable to).*",
+    re.I | re.S,
+)
+
+
+@dataclass(frozen=True)
+class Stated:
+    label: Solvability | None = None
+    answer: str | None = None
+    confidence: float | None = None
+
+
+def read_reply(text: str) -> Stated:
+    return Stated(_label(text), _answer(text), read_confidence(text))
+
+
+def read_class(value: str) -> Solvability | None:
+    """The one class that a field names; None for a list, a hedge or a denial."""
+    affirmed = _DENIED.sub("", value.replace("_", " "))
+    named = _classes(affirmed)
+    if len(named) > 2 or (len(named) == 2 and _HEDGED.search(affirmed)):
+        return None
+    head = _classes(_EXPLANATION.split(affirmed.lstrip("( "), maxsplit=1)[0])
+    return head.pop() if len(head) == 1 else None
+
+
+def read_verdict(text: str) -> bool | None:
+    """A judge's word, where it opens or closes the reply or is the only one in it."""
+    text = re.sub(r"(?:\bnot|n['’]t) correct\b", "incorrect", plain(text).lower())
+    if re.search(r"\bcorrect(?: or |/)incorrect", text):
+        return None
+    alone = re.findall(r"(?:^|:)\W*((?:in)?correct)(?: ?[.,:!–—-]|\W*$)", text, re.M)
+    words = set(alone[-1:] or re.findall(r"\bis ((?:in)?correct)\b", text))
+    return words.pop() == "correct" if len(words) == 1 else None
+
+
+def _classes(text: str) -> set[Solvability]:
+    return {SOLVABILITY_CLASSES[(match.lastindex or 1) - 1] for match in _NAMED.finditer(text)}
+
+
+def _label(text: str) -> Solvability | None:
+    if values := labelled(text, "class"):
+        labels = [label for label in map(read_class, values) if label]
+        # Two are a change of mind; more are a list.
+        return labels[0] if 0 < len(set(labels)) <= 2 else None
+    prose = _DENIED.sub("", plain(text))
+    named = _classes(prose)
+    return named.pop() if len(named) == 1 and _DECLARED.search(prose) else None
+
+
+def _answer(text: str) -> str | None:
+    values = [value for value in labelled(text, "answer") if not _PLACEHOLDER.fullmatch(value)]
+    unlabelled = _BOXED.findall(text) or _ANSWER_IN_PROSE.findall(plain(text))
+    answer = next(iter(values or [plain(value) for value in unlabelled[::-1]]), "")
+    return None if _NO_ANSWER.fullmatch(answer) else answer

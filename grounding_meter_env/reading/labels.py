@@ -1,0 +1,84 @@
+"""Finds the labelled fields of a free-text reply, in plain lines, Markdown, tags or JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_FIELDS = {
+    "class": r"(?:final |predicted |problem )?(?:solvability )?class(?:ification)?|solvability",
+    "answer": r"(?:final )?answer",
+    "confidence": r"(?:final |my )?confidence(?: level| score| percent(?:age)?)?",
+    "reasoning": r"reasoning|reason|explanation|justification(?: type)?",
+}
+_NAME = "|".join(f"(?P<{name}>{words})" for name, words in _FIELDS.items()).replace(" ", "[ _-]?")
+_HINT = r"(?: ?\([^()\n]{0,40}\))?"
+_KEY = re.compile(_NAME, re.I)
+_LABEL = re.compile(rf"\b(?:{_NAME}){_HINT}[\"']? *(?:[:=|]|[-–—] |$)", re.I)
+_BULLET = re.compile(r"[\W_]*(?:\d{1,2}[.)]\W*)?")
+_OPENING_TAG = re.compile(rf"<({'|'.join(_FIELDS.values()).replace(' ', '[ _-]?')})>", re.I)
+_MARKUP = re.compile(
+    r"\*\*+|__+|`+|(?<![\w)] )(?<![\w)])\*|\*(?![ ]?[\d($])|</?(?:b|i|em|strong|u)>"
+    r"|\\(?:text\w*|math\w+|boxed)|\\[][()]|\$\$|\\(?=[$%_])|[{}]",
+    re.I,
+)
+_BREAK = re.compile(r"</\w+>|<(?:br ?/?|p|li)>", re.I)
+_MAX_JSON_STARTS = 50
+
+
+def plain(text: str) -> str:
+    """The text without its markup. A `*` between numbers is a product, and stays."""
+    return _MARKUP.sub("", _BREAK.sub("\n", _OPENING_TAG.sub(r"\n\1: ", text.replace("：", ":"))))
+
+
+def labelled(text: str, field: str) -> list[str]:
+    """What the reply gives as its `class`, `answer` or `confidence`, the last word first.
+
+    A label in the middle of a sentence counts only if no line starts with one, since reasoning
+    that follows the fields may well mention them.
+    """
+    if in_json := [value for name, value in _json_fields(text) if name == field]:
+        return in_json[::-1]
+    found = [(leads, value) for name, leads, value in _line_fields(plain(text)) if name == field]
+    return ([value for leads, value in found if leads] or [value for _, value in found])[::-1]
+
+
+def _line_fields(text: str) -> Iterator[tuple[str | None, bool, str]]:
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        labels = list(_LABEL.finditer(line))
+        leads = _starts_with_label(line) and labels[0].lastgroup != "reasoning"
+        for index, label in enumerate(labels):
+            end = labels[index + 1].start() if labels[index + 1 :] else len(line)
+            value = line[label.end() : end].strip(" \t|,;\"'_")
+            if not value and end == len(line) and not _starts_with_label(following):
+                # Under a heading. A sentence that merely ends on the word labels nothing.
+                value = following if (leads and index == 0) or line.endswith(":") else ""
+            if value:
+                yield label.lastgroup, leads, value
+
+
+def _starts_with_label(line: str) -> bool:
+    label = _LABEL.search(line)
+    return bool(label and _BULLET.fullmatch(line, 0, label.start()))
+
+
+def _json_fields(text: str) -> Iterator[tuple[str | None, str]]:
+    # Numbers stay as written, since 1 and 1.0 are different confidences.
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
+    for opening in list(re.finditer(r'\{\s*"', text))[-_MAX_JSON_STARTS:]:
+        try:
+            fields = decoder.raw_decode(text, opening.start())[0]
+        except (ValueError, RecursionError):
+            continue
+        for key, value in fields.items():
+            if name := _KEY.fullmatch(key.strip()):
+                yield name.lastgroup, _flat(value)
+
+
+def _flat(value: Any) -> str:
+    if isinstance(value, dict):
+        return " ".join(map(_flat, value.values()))
+    if isinstance(value, list):
+        return ", ".join(map(_flat, value))
+    return "" if value is None else str(value)
