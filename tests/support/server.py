@@ -89,7 +89,7 @@ class Server:
         self.requests: list[Request] = []
         """Every chat request that arrived, refused ones included."""
         self.most_in_flight = 0
-        self._in_flight = 0
+        self.in_flight = 0
         self._random = random.Random(0)
 
     def app(self):
@@ -108,15 +108,15 @@ class Server:
     async def _chat(self, incoming):
         headers = {name.lower(): value for name, value in incoming.headers.items()}
         self.requests.append(request := Request(await incoming.json(), headers))
-        self._in_flight += 1
-        self.most_in_flight = max(self.most_in_flight, self._in_flight)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
             await asyncio.sleep(self.latency)
             outcome = self._answer(request)
             if outcome is STALL:
                 await asyncio.Event().wait()
         finally:
-            self._in_flight -= 1
+            self.in_flight -= 1
         if outcome is DROP:
             incoming.transport.abort()
             return web.Response()

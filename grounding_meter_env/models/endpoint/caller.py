@@ -25,6 +25,7 @@ PATIENCE = 300.0
 HALT_SECONDS = 60.0
 """How long a verdict on the endpoint stands. A host may keep calling, and may outlive the cause."""
 REJECTIONS_BEFORE_A_CHECK = 50
+STRAIN = ("throttled", "stalled")  # a stall is often a long queue
 
 
 class NeverReached(RunStopped):
@@ -51,17 +52,20 @@ class Caller:
         began = time.monotonic()
         faults: Counter[str] = Counter()
         while True:
+            # A call keeps its place while it waits, so that others slow down too. Under strain it
+            # then queues again, for a narrower window.
             async with self._window:
-                sent_at = time.monotonic()
-                try:
-                    return await self._once(body)
-                except Fault as fault:
-                    faults[fault.kind] += 1
-                    if fault.kind == "throttled":
-                        self._window.narrow(sent_at)
-                    await self._give_up_if_due(fault, faults, began, sent_at)
-                    # The wait holds its place in the window, so that others slow down too.
-                    await asyncio.sleep(_delay(faults.total(), fault.wait))
+                strained = False
+                while not strained:
+                    sent_at = time.monotonic()
+                    try:
+                        return await self._once(body)
+                    except Fault as fault:
+                        faults[fault.kind] += 1
+                        if strained := fault.kind in STRAIN:
+                            self._window.narrow(sent_at)
+                        await self._give_up_if_due(fault, faults, began, sent_at)
+                        await asyncio.sleep(_delay(faults.total(), fault.wait))
 
     async def _once(self, body: Body) -> Reply:
         """Raises Fault only where another try may help."""

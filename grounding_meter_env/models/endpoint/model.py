@@ -8,15 +8,15 @@ from grounding_meter_env.asks import Ask, user
 from grounding_meter_env.calls import Allowance, Call, Chat, Reply, Setup
 from grounding_meter_env.errors import CallFailed, InputError
 from grounding_meter_env.models.endpoint.bodies import (
+    LIMIT_NAMES,
     body_for,
     check_extra_body,
-    limit_name,
     without,
 )
 from grounding_meter_env.models.endpoint.caller import Caller, NeverReached
 from grounding_meter_env.models.endpoint.probe import Probe
 from grounding_meter_env.models.endpoint.providers import preset_for
-from grounding_meter_env.models.endpoint.remedies import amended
+from grounding_meter_env.models.endpoint.remedies import amended, named_field
 from grounding_meter_env.models.endpoint.responses import Rejected
 from grounding_meter_env.models.endpoint.transport import Body, Transport
 from grounding_meter_env.settings import Access
@@ -41,6 +41,7 @@ class Endpoint:
         self._transport = transport
         self._caller = Caller(transport, access, allowance)
         self._request: Body = {}
+        self._refuses_zero = False
 
     async def prepare(self, asks: Sequence[Ask], saved: Setup | None = None) -> Setup:
         url = self._transport.url
@@ -83,19 +84,19 @@ class Endpoint:
             ) from None
 
     async def _chat(self, call: Chat) -> Reply:
+        body = body_for(call, self._request, self._access)
+        if self._refuses_zero and not call.brief:
+            body = without(body, "temperature")
         try:
-            return await self._caller.call(body_for(call, self._request, self._access))
+            return await self._caller.call(body)
         except Rejected as refusal:
             # The probe may not have met temperature 0, or a long prompt beside a generous limit.
-            body = body_for(call, self._request, self._access)
-            fixed = {
-                *without(body, "temperature", limit_name(body) or ""),
-                *self._access.extra_body,
-            }
-            if not (better := amended(body, str(refusal), fixed)) or (
-                call.brief and "temperature" in body and "temperature" not in better
-            ):
+            name = named_field(body, str(refusal))
+            zero = name == "temperature" and not call.brief
+            better = amended(body, str(refusal), fixed=self._access.extra_body)
+            if not (better and (zero or name in LIMIT_NAMES)):
                 raise
+            self._refuses_zero |= zero
             return await self._caller.call(better)
 
 

@@ -100,15 +100,13 @@ class Probe:
         for switch in THINKING_SWITCHES if self._may_stop_thinking else ():
             if direct := await self._stop_thinking(switch):
                 return direct
-        if signs.out_of_room(reply):
-            if (self._access.max_tokens or THINKING_TOKENS) <= SAMPLE_TOKENS:
-                raise InputError(
-                    f"the model thinks before it answers, and {self._access.max_tokens} tokens "
-                    "leave it no room: raise --max-tokens, or leave it out"
-                )
-            self._make_room(THINKING_TOKENS)
-            reply = await self._reply()
+        if signs.out_of_room(reply) and (self._access.max_tokens or FREE_TOKENS) <= SAMPLE_TOKENS:
+            raise InputError(
+                f"the model thinks before it answers, and {self._access.max_tokens} tokens "
+                "leave it no room: raise --max-tokens, or leave it out"
+            )
         self._make_room(THINKING_TOKENS)
+        reply = await self._reply()
         if self._brief:
             self._warnings.append(
                 "The model thinks before it answers, so each call costs more, and any logprobs "

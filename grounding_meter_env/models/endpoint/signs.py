@@ -1,10 +1,11 @@
 """What a probe's reply shows about the model and the server behind it."""
 
+import re
 from itertools import zip_longest
 from typing import Any
 
 from grounding_meter_env.calls import Reply
-from grounding_meter_env.reading.replies import answer_start, written
+from grounding_meter_env.reading.replies import answer_start, is_blank, thinks_apart, written
 
 SENTINEL = -9000  # servers write "impossible" as −9999 or as the lowest float
 ROUNDING = 1e-3
@@ -16,20 +17,19 @@ def declined(reply: Reply) -> bool:
 
 def out_of_room(reply: Reply) -> bool:
     choice = reply["choices"][0]
-    return choice.get("finish_reason") == "length" and written(choice).status != "read"
+    wrote = written(choice).status == "read" or (is_blank(choice) and _tokens(reply))
+    return choice.get("finish_reason") == "length" and not wrote
 
 
 def thought(reply: Reply) -> bool:
-    message = _dig(reply["choices"][0], "message")
-    text = _dig(message, "content")
-    start = answer_start(text) if isinstance(text, str) else 0
+    choice = reply["choices"][0]
+    text = str(_dig(choice, "message", "content"))
+    start = answer_start(text)
     return bool(
         start is None
-        or (start and len(text[:start].split()) > 2)  # more than an empty pair of tags
+        or len(text[:start].split()) > 2  # more than an empty pair of tags
+        or thinks_apart(choice)
         or out_of_room(reply)
-        or any(
-            str(_dig(message, name) or "").strip() for name in ("reasoning", "reasoning_content")
-        )
         or _dig(reply, "usage", "completion_tokens_details", "reasoning_tokens")
     )
 
@@ -50,8 +50,10 @@ def has_parallel_arrays(reply: Reply) -> bool:
 
 
 def is_transformers_serve(reply: Reply) -> bool:
-    """It names the model with its revision."""
-    return str(reply.get("model")).endswith("@main")
+    """Its ids are bare UUIDs, and it leaves out what others send as null."""
+    has_uuid = re.fullmatch(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", str(reply.get("id")))
+    named_with_revision = str(reply.get("model")).endswith("@main")
+    return named_with_revision or bool(has_uuid and "logprobs" not in reply["choices"][0])
 
 
 def _tokens(reply: Reply) -> list[list[Any]]:

@@ -1,4 +1,4 @@
-"""How many requests are in flight: halved by a rate limit, and regained with each success."""
+"""How many requests are in flight: halved under strain, and regained with each success."""
 
 import asyncio
 import time
