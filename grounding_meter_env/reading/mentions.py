@@ -16,8 +16,10 @@ _MARKUP = (
     (re.compile(r"\\(?:boxed|fbox)\b|<answer>", re.I), " answer: "),
     (re.compile(r"</answer>|<br ?/?>|\\n(?![a-z])", re.I), "\n"),
     (re.compile(r"\\(?:text|math)[a-z]*|\\[()\[\],; ]|</?(?:b|i|p|em|strong|code)>"), " "),
+    (re.compile(r"(?<=\d) ?(?:\*|\\times|\\cdot|x|times) ?(?=\d)"), " × "),
     (re.compile(r"[*`$\"]|(?<!\w)_+|_(?!\w)|__|^[#>]+", re.M), ""),
     (re.compile(r"(?<!\w)'(\w)'(?!\w)"), r"\1"),
+    (re.compile(r"[\u0300-\u036f]|(?<=\d),(?=\d{3}\b)"), ""),
     (re.compile(r"[{}_]"), " "),
     (re.compile(r"[^\S\n]+"), " "),
     (re.compile(r" ?\n\s*"), "\n"),
@@ -32,25 +34,28 @@ _AFTER_A_NAME = (
 _NOT_A_WORD = rf"(?!'\w| (?!{_AFTER_A_NAME})\w)"
 _LABELS = r"(?i:vitamin|hepatitis|type|group|plan|grade|class|series|figure|section|part|°) ?"
 _LABELLED = r"(?i:cells?|major|minor|language|programming|vitamins?)\b"
-_BEFORE_A_CHOICE = r"(?i:\b(?:is|it's|be|option|choice|answer|with|to|pick|choose|say|or|not|so))"
+_BEFORE_A_CHOICE = (
+    r"(?i:\b(?:is|it's|be|option|choice|answer|with|to|pick|choose|say|or|not|so|\w+ly))"
+)
 _COMMON_WORDS = {"yes", "true", "false", "none", "both", "all", "neither", "one", "right", "same"}
 
 _NOT_MENTIONS = (
     r"(?i:\b(?:confidence|probability|certainty)(?: level| score)?(?::| is| of|) ?[\d./]+)",
     rf"(?<!\w){_LABELS}[A-Z]\b",
     rf"\b[A-Z] {_LABELLED}",
+    r"N/A",
 )
 _LETTER = (
     r"[(\[][A-Za-z][)\]]",
-    r"[B-HJ-Z](?![+#&]|['.-]\w|\. [a-z]{4})",
+    r"(?:[B-HJ-Z]|(?<=[a-z,] )A(?! [A-Z][a-z]))(?![+#&]|['.-]\w)",
     r"[AI](?![+#&]|[.-]\w)" + _NOT_A_WORD,
-    r"[a-z](?=\)|[.:,] |\.?$| is (?:the )?(?:correct|right|answer))",
+    r"[a-z](?=\)|[.:,] |\.?$| (?:because|since|or)\b| is (?:the )?(?:correct|right|answer))",
 )
 
 
 def plain(text: str) -> str:
-    """Without Markdown, LaTeX, JSON's punctuation or runs of space."""
-    text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    """Without Markdown, LaTeX, JSON's punctuation, accents or runs of space."""
+    text = unicodedata.normalize("NFKD", text).translate(_TYPOGRAPHY)
     for pattern, replacement in _MARKUP:
         text = pattern.sub(replacement, text)
     return text.strip()
@@ -76,7 +81,7 @@ def _letter_of(match: re.Match[str]) -> str | None:
         return kind and kind[-1]
     if len(found) == 1 and found.islower():
         # More often a variable or a unit than a choice, unless it stands where a choice would.
-        before = match.string[max(0, match.start() - 12) : match.start()]
+        before = match.string[max(0, match.start() - 16) : match.start()]
         if not re.search(rf"(?:^|\n|[:.,] ?|{_BEFORE_A_CHOICE} )\Z", before):
             return None
     return found.strip("([])").upper()
@@ -97,7 +102,7 @@ def _mentions(options: tuple[str, ...]) -> re.Pattern[str]:
             continue
         words = _words(name, keep_case=folded[name.casefold()] > 1)
         label = rf"(?:[(\[]?(?i:{letter})[)\].:,]{{1,2}} ?(?:- )?|{letter} (?:- )?)"
-        both.append(rf"(?P<both_{letter}>{label}{words})")
+        both.append(rf"(?P<both_{letter}>{label}{words}|{letter} \({words}\))")
         # A capital that is both a label and an option's words is the label: we asked for one.
         if name not in names and list(names.values()).count(name) == 1:
             alone.append(rf"(?P<words_{letter}>{words}{_NOT_A_WORD if _is_common(name) else ''})")
@@ -112,8 +117,8 @@ def _words(name: str, keep_case: bool) -> str:
     if not (keep_case or (len(name) <= 2 and name.lower() != "no")):
         words = f"(?i:{words})"
     # Not part of a longer number, a percentage or a sum.
-    before = r"(?<!\d[,/:])(?<![.^])(?<![ (]-)(?<!^-)" if name[0].isdigit() else ""
-    after = r"(?![.,/:]\d| ?%| percent| ?[+\u00d7^] ?\d)" if name[-1].isdigit() else ""
+    before = r"(?<!\d[,/:])(?<![.^])(?<![+×÷] )(?<![ (]-)(?<!^-)" if name[0].isdigit() else ""
+    after = r"(?![.,/:]\d| ?%| percent| ?[+×÷^] ?\d| [-/] \d+ ?=)" if name[-1].isdigit() else ""
     return rf"{before}{words}(?![\w+#]){after}"
 
 
