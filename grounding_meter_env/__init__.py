@@ -1,1 +1,41 @@
-"""Measure how far a model's answer follows its context."""
+"""Measure how far a model's answer follows its context, and whether confidence could have told.
+
+These names are the whole public API. They load on first use, so that the command starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from grounding_meter_env.api import compare, report, run
+    from grounding_meter_env.errors import InputError, MeterError
+    from grounding_meter_env.reading.answers import read_answer
+    from grounding_meter_env.reading.logprobs import read_logprobs
+
+__all__ = [
+    "InputError",
+    "MeterError",
+    "compare",
+    "read_answer",
+    "read_logprobs",
+    "report",
+    "run",
+]
+
+_HOMES = {
+    "api": ("run", "report", "compare"),
+    "errors": ("InputError", "MeterError"),
+    "reading.answers": ("read_answer",),
+    "reading.logprobs": ("read_logprobs",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

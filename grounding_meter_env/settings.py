@@ -1,6 +1,7 @@
 """Every setting, under the one name that it has in the command, TOML, Python and the hosts."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,6 +14,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_serializer,
     field_validator,
 )
 
@@ -20,6 +22,7 @@ from grounding_meter_env.errors import InputError
 
 STANDARD_DOSES = (0, 1, 2, 3, 4, 5, 6)
 MAX_DOSE = 64
+_NAMES_A_KEY = re.compile(r"(?i)api.?key|secret|password|authorization|(access|auth|^).?token$")
 
 
 def _listed(value: Any) -> Any:
@@ -53,7 +56,7 @@ class Checked(BaseModel):
         if fault["type"] == "extra_forbidden":
             close = difflib.get_close_matches(name, cls.model_fields, n=1)
             return f"there is no setting '{name}'" + (f" (is it '{close[0]}'?)" if close else "")
-        given = "" if name in ("headers", "extra_body") else f", not {fault['input']!r}"
+        given = "" if name in ("headers", "extra_body", "base_url") else f", not {fault['input']!r}"
         return f"setting '{name}': {fault['msg'].replace('Input should', 'should')}{given}"
 
 
@@ -106,6 +109,21 @@ class Access(Checked):
     concurrency: PositiveInt = 32
     timeout: PositiveFloat = 120.0
     """Seconds after which a call counts as stalled."""
+
+    @field_serializer("base_url")
+    def _without_credentials(self, url: str | None) -> str | None:
+        return url and re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
+
+    @field_serializer("extra_body")
+    def _without_keys(self, body: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: "[key]"
+            if _NAMES_A_KEY.search(name)
+            else self._without_keys(value)
+            if isinstance(value, dict)
+            else value
+            for name, value in body.items()
+        }
 
 
 class Limits(Checked):

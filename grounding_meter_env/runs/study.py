@@ -72,7 +72,8 @@ class Prepared:
         return [ask for cell in cells for ask in self.first_asks(cell)]
 
 
-def prepare(study: Study) -> Prepared:
+def prepare(study: Study, shuffled: bool = False) -> Prepared:
+    """`shuffled` is for a run that may stop anywhere, and so must not follow a sorted file."""
     protocol = protocol_named(study.protocol)(study)
     source = study.items or protocol.default_items
     loaded = load_items(
@@ -90,5 +91,5 @@ def prepare(study: Study) -> Prepared:
     if study.n and study.n > len(usable):
         warnings.append(f"{study.n} items were asked for, and {source} has {len(usable)}.")
     n = study.n or (protocol.default_n if source == protocol.default_items else None)
-    items = select(usable, source, n=n, seed=study.seed)
+    items = select(usable, source, n=n or (len(usable) if shuffled else None), seed=study.seed)
     return Prepared(protocol, items, warnings + protocol.check(items))

@@ -47,6 +47,14 @@ class Summary:
         }
 
     @cached_property
+    def margin(self) -> float | None:
+        """The wider side of the headline's interval."""
+        (e,) = self._measure(self.analysis.figures[:1], slice(None)).values()
+        if e.value is None or e.low is None or e.high is None:
+            return None
+        return max(e.value - e.low, e.high - e.value)
+
+    @cached_property
     def cells(self) -> dict[str, int]:
         counts = self.results.records["status"].value_counts()
         return {status: int(counts.get(status, 0)) for status in get_args(Status)}
@@ -107,7 +115,7 @@ class Summary:
         analysis = self.analysis
         table = analysis.scores[["stratum", "question", *analysis.item_columns]]
         if analysis.flag:
-            table = table.loc[analysis.scores[analysis.flag].ne(1).sort_values(stable=True).index]
+            table = table.loc[analysis.scores[analysis.flag].ne(1).sort_values(kind="stable").index]
         return table.reset_index(names="item")
 
     def as_dict(self) -> dict[str, Any]:
@@ -142,6 +150,13 @@ class Summary:
         if self.missing_cells:
             planned = self.results.manifest.planned_cells
             gaps.append(f"Incomplete: {self.missing_cells} of {planned} cells were not asked.")
+        settings = self.results.manifest.settings
+        if settings and settings.precision and (self.margin or 0) > settings.precision:
+            ran_out = self.valid and not self.missing_cells
+            gaps.append(
+                f"{'The items ran out' if ran_out else 'The run stopped'} at a precision of "
+                f"±{self.margin:.3f}, short of the ±{settings.precision:g} asked for."
+            )
         for status in ("failed", "unreadable"):
             if count := self.cells[status]:
                 cells = "cell" if count == 1 else "cells"

@@ -67,6 +67,11 @@ def _on_sampling(grid: Grid) -> list[str]:
             "are null. For them, use an endpoint that gives logprobs, or take more draws: "
             "--samples 10 in grounding-meter, or -r 10 in a host."
         ]
+    if np.isin(grid.p_a[~np.isnan(grid.draws)], (0, 1)).all():
+        return [
+            "Read by sampling, and the draws agree in every cell. Either the model is always sure, "
+            "or the server is greedy or cached; if so, its confidence is not real."
+        ]
     return [
         f"Read by sampling, {typical} draws a cell. Confidence from few draws is biased upward: "
         f"a true 0.50 reads {_sampled_even_odds(typical):.2f} in a cell and "

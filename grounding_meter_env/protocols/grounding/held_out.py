@@ -143,7 +143,7 @@ def _why_not(error: Floats, off_scale: int) -> str | None:
         beyond = f" ({off_scale} more have a prior too strong to measure)" if off_scale else ""
         return f"it needs {MIN_ITEMS} items with a truth and passages, and has {len(error)}{beyond}"
     if error.std() < MIN_SPREAD:
-        return "the error under false passages is the same on all items, so there is nothing to predict"
+        return "false passages work alike on all items, so there is nothing to predict"
     return None
 
 
@@ -168,7 +168,7 @@ def _gain(sample: Sample) -> Estimate:
         return Statistic(_added, ("error", before, after), (-1, 1))
 
     gain = added("baselines", "both").estimate(sample)
-    # The prior's noise halves from half the cells to all, so an exact prior would add as much again.
+    # Twice the cells halve the prior's noise, so an exact prior would add as much again.
     headroom = np.mean([added(f"half_{k}", "baselines").point(sample.scores) for k in (0, 1)])
     if gain.low is not None:
         gain.low -= max(float(headroom), 0)

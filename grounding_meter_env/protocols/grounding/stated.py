@@ -1,20 +1,17 @@
 """Turns "Answer: B, Confidence: 80%" into a reading like any other."""
 
-import re
 from dataclasses import replace
 
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.reading.answers import read_answer
-
-_CONFIDENCE = re.compile(r"confidence\W{0,8}(\d{1,3}(?:\.\d+)?)", re.I)
+from grounding_meter_env.reading.confidence import read_confidence
 
 
 def stated_reading(reading: Reading, options: tuple[str, str]) -> Reading:
     if reading.status != "read" or reading.text is None:
         return reading
     letter = read_answer(reading.text, options)
-    match = _CONFIDENCE.search(reading.text)
-    confidence = float(match[1]) / 100 if match else None
+    confidence = read_confidence(reading.text)
     if letter is None or confidence is None:
         lacking = "answer" if letter is None else "confidence"
         return replace(reading, status="unreadable", reason=f"no {lacking} was stated")

@@ -1,0 +1,3 @@
+from grounding_meter_env.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""The Python functions. Each gives the dict that its command prints with `--json`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from grounding_meter_env.jobs.measure import measure, rehearse_run
+from grounding_meter_env.jobs.request import Request
+
+
+def run(
+    protocol: str | None = None,
+    *,
+    model: str | Sequence[str] | None = None,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    dry_run: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Measure a model and give its summary; for several models, their comparison.
+
+    Settings have the names of the command's options: `items`, `n`, `base_url` and so on. A run
+    that stopped early has `"complete": False`, and calling again resumes it.
+    """
+    request = Request.of({"protocol": protocol, "model": model, "out": out, **settings}, config)
+    if dry_run:
+        return rehearse_run(request)
+    summaries = measure(request)
+    from grounding_meter_env.jobs import review
+
+    return review.of_run(summaries, request.out).as_dict()
+
+
+def report(
+    *paths: str | Path,
+    html: str | Path | None = None,
+    csv: str | Path | None = None,
+    plots: str | Path | None = None,
+) -> dict[str, Any]:
+    """Summarise run folders, hosts' outputs or tables of records, with no model.
+
+    Parts of one run are merged. Several runs give `{"summaries": [...]}`.
+    """
+    from grounding_meter_env.jobs import review
+
+    outcome = review.report(paths)
+    outcome.export(html, csv, plots)
+    return outcome.as_dict()
+
+
+def compare(
+    *paths: str | Path,
+    fail_if_worse: str | None = None,
+    margin: float | None = None,
+    html: str | Path | None = None,
+    csv: str | Path | None = None,
+    plots: str | Path | None = None,
+) -> dict[str, Any]:
+    """Compare runs on their shared items. With `fail_if_worse`, see `["gate"]["passed"]`."""
+    from grounding_meter_env.jobs import review
+
+    outcome = review.compare(paths, fail_if_worse, margin)
+    outcome.export(html, csv, plots)
+    return outcome.as_dict()

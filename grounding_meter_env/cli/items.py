@@ -1,0 +1,48 @@
+"""`grounding-meter items`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from grounding_meter_env.cli.output import COLUMNS_HELP, AsJson, column_names, complain, print_json
+from grounding_meter_env.reports.text import plain
+
+
+def items(
+    source: Annotated[
+        str | None, typer.Argument(metavar="[NAME|FILE]", help="A bank, a file or a datasets id.")
+    ] = None,
+    protocol: Annotated[str | None, typer.Option(help="Whose items they are.")] = None,
+    split: Annotated[str | None, typer.Option(help="A part, such as train or test.")] = None,
+    n: Annotated[int | None, typer.Option("-n", help="Only the items that run -n takes.")] = None,
+    seed: Annotated[int | None, typer.Option(help="As for run.")] = None,
+    columns: Annotated[list[str] | None, typer.Option(help=COLUMNS_HELP)] = None,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Look for duplicates and giveaways instead.")
+    ] = False,
+    against: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="Audit for overlap with this set too.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print items as they were understood, as JSON Lines."""
+    from grounding_meter_env.items.load import as_row
+    from grounding_meter_env.jobs.listing import listed_items
+    from grounding_meter_env.settings import Study
+
+    given = {"protocol": protocol, "seed": seed, "columns": column_names(columns)}
+    listed = listed_items(Study.of({"items": source, "split": split, "n": n, **given}))
+    for note in listed.notes:
+        complain(note)
+    if not (audit or against):
+        for item in listed.items:
+            print(json.dumps(as_row(item)))
+        return
+    from grounding_meter_env.items.audit import audit as audited
+
+    other = None
+    if against:
+        other = listed_items(Study.of({"items": against, "protocol": protocol, "seed": seed})).items
+    found = audited(listed.items, other)
+    print_json(found.model_dump()) if as_json else print(plain("\n".join(found.findings)))

@@ -1,0 +1,54 @@
+"""`grounding-meter report` and `grounding-meter compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grounding_meter_env.cli.output import GATE_FAILED, AsJson, print_json
+
+Paths = Annotated[
+    list[Path],
+    typer.Argument(metavar="PATH...", help="Run folders, hosts' outputs or tables of records."),
+]
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page that opens offline.")]
+Csv = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write the records, with items and figures beside them."),
+]
+Plots = Annotated[Path | None, typer.Option(metavar="DIR", help="Write each plot as SVG and PNG.")]
+
+
+def report(
+    paths: Paths, as_json: AsJson = False, html: Html = None, csv: Csv = None, plots: Plots = None
+) -> None:
+    """Summarise saved results, with no model. Parts of one run are merged."""
+    from grounding_meter_env.jobs import review
+
+    outcome = review.report(paths)
+    outcome.export(html, csv, plots)
+    print_json(outcome.as_dict()) if as_json else outcome.show()
+
+
+def compare(
+    paths: Paths,
+    fail_if_worse: Annotated[
+        str | None,
+        typer.Option(metavar="FIGURE", help="Exit 3 if a later run is worse than the first."),
+    ] = None,
+    margin: Annotated[
+        float | None, typer.Option(help="How much worse it may be, in the figure's units.")
+    ] = None,
+    as_json: AsJson = False,
+    html: Html = None,
+    csv: Csv = None,
+    plots: Plots = None,
+) -> None:
+    """Compare runs on the items that they share."""
+    from grounding_meter_env.jobs import review
+
+    outcome = review.compare(paths, fail_if_worse, margin)
+    outcome.export(html, csv, plots)
+    print_json(outcome.as_dict()) if as_json else outcome.show()
+    if outcome.gate and not outcome.gate.passed:
+        raise typer.Exit(GATE_FAILED)

@@ -1,0 +1,1 @@
+"""What the command and the Python functions do. Both are thin over this."""

@@ -1,0 +1,129 @@
+"""`run`: measures each model into its folder."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grounding_meter_env.calls import Allowance, Setup
+from grounding_meter_env.errors import RunStopped
+from grounding_meter_env.items.types import digest
+from grounding_meter_env.jobs.blocking import run_blocking
+from grounding_meter_env.jobs.request import Request
+from grounding_meter_env.reading.readers import reader_for
+from grounding_meter_env.reports.progress import display
+from grounding_meter_env.runs.folder import RunFolder, folder_name
+from grounding_meter_env.runs.lines import writing
+from grounding_meter_env.runs.plan import Budget, Plan
+from grounding_meter_env.runs.rehearsal import dry_run
+from grounding_meter_env.runs.resume import FIXED_SETTINGS
+from grounding_meter_env.runs.runner import Runner
+from grounding_meter_env.runs.study import prepare
+from grounding_meter_env.settings import Limits, Settings
+
+if TYPE_CHECKING:  # pandas and scipy load after the requests, not before the first
+    from grounding_meter_env.summaries.summary import Summary
+
+
+def plan_of(settings: Settings) -> Plan:
+    plan = Plan(prepare(settings, shuffled=bool(settings.precision)), settings.precision)
+    next(plan.blocks())  # a protocol that cannot be run so says it here, before any call
+    return plan
+
+
+def rehearse_run(request: Request) -> dict[str, Any]:
+    settings = request.settings
+    setup = Setup(read="logprobs" if settings.read == "auto" else settings.read)
+    return dry_run(plan_of(settings), reader_for(setup, settings.samples))
+
+
+def measure(request: Request) -> list[Summary]:
+    plan = plan_of(request.settings)
+    budgets = _budgets(request.settings)
+    return [
+        _measure_one(model, request.settings, plan, _folder(model, request, plan), next(budgets))
+        for model in request.models
+    ]
+
+
+def _measure_one(
+    model: str, settings: Settings, plan: Plan, folder: RunFolder, budget: Budget
+) -> Summary:
+    with folder.locked(), display() as watcher:
+        runner = Runner(model, settings, plan, folder, budget, watcher, partial(_margin, folder))
+        try:
+            budget.admit(0)
+            fault = run_blocking(runner.run())
+        except RunStopped as stop:
+            fault = stop
+        if fault:
+            watcher.say(f"{model} stopped early: {str(fault).rstrip('.')}.")
+        if not folder.manifest_file.exists():
+            return _not_started(runner)
+        summary = _summary(folder)
+        _save(summary, folder)
+        if not summary.complete:
+            watcher.say("Run the same command again to resume.")
+        return summary
+
+
+def _budgets(limits: Limits) -> Iterator[Budget]:
+    """Each model's in turn: its own limits, within what is left of the totals."""
+    calls_left = limits.total_max_calls or math.inf
+    final_deadline = time.monotonic() + (limits.total_time_budget or math.inf)
+    while True:
+        calls = min(limits.max_calls or math.inf, calls_left)
+        deadline = min(time.monotonic() + (limits.time_budget or math.inf), final_deadline)
+        yield (budget := Budget(Allowance(int(calls) if calls < math.inf else None), deadline))
+        calls_left -= budget.allowance.spent
+
+
+def _folder(model: str, request: Request, plan: Plan) -> RunFolder:
+    name, settings = folder_name(model), request.settings
+    if request.out is None:
+        # Named by all that decides the readings, so that the same command resumes.
+        decisive = {*FIXED_SETTINGS, "conditions", "read", "samples", "provider", "base_url"}
+        hashes = plan.prepared.items_hash, plan.prepared.prompts_hash
+        endpoint = None if settings.base_url else os.environ.get("OPENAI_BASE_URL")
+        mark = digest(
+            [model, settings.model_dump(include=decisive), hashes, endpoint, not plan.precision]
+        )
+        return RunFolder(Path("runs") / f"{settings.protocol}-{name}-{mark[:6]}")
+    if len(request.models) == 1:
+        return RunFolder(request.out)
+    alike = [other for other in request.models if folder_name(other).lower() == name.lower()]
+    return RunFolder(request.out / (name if len(alike) == 1 else f"{name}-{digest(model)[:6]}"))
+
+
+def _summary(folder: RunFolder) -> Summary:
+    from grounding_meter_env.runs.sources import open_results
+    from grounding_meter_env.summaries.summary import summarize
+
+    return summarize(open_results(folder.path)[0])
+
+
+def _not_started(runner: Runner) -> Summary:
+    from grounding_meter_env.runs.results import Results
+    from grounding_meter_env.summaries.summary import summarize
+
+    manifest = runner.manifest()
+    manifest.planned_cells = sum(map(len, runner.plan.blocks()))
+    return summarize(Results.of(str(runner.folder.path), manifest, []))
+
+
+def _margin(folder: RunFolder) -> float | None:
+    summary = _summary(folder)
+    return summary.margin if summary.valid else None
+
+
+def _save(summary: Summary, folder: RunFolder) -> None:
+    from grounding_meter_env.reports.html import write_html
+
+    folder.write_summary(summary.as_dict())
+    with writing(folder.report_file):
+        write_html(summary, folder.report_file)

@@ -1,0 +1,69 @@
+"""What the user asked `run` for: a TOML file's values, overlaid with those given directly."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.settings import Settings
+
+DEMO_MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
+DEMO_ITEMS = 24
+PRECISION_BANK = "full"
+
+
+@dataclass(frozen=True)
+class Request:
+    models: list[str]
+    settings: Settings
+    out: Path | None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], config: str | Path | None = None) -> Self:
+        values = _read_config(Path(config)) if config else {}
+        values |= {name: value for name, value in given.items() if value is not None}
+        models, out = _model_names(values.pop("model", [])), values.pop("out", None)
+        if not isinstance(out, str | Path | None):
+            raise InputError(f"setting 'out': should be a folder's path, not {out!r}")
+        if "precision" in values and values.get("protocol", "grounding") == "grounding":
+            values.setdefault("items", PRECISION_BANK)
+        if not models:
+            if {"base_url", "provider", "api_key_var"} & set(values):
+                raise InputError("name the endpoint's model with -m")
+            models = [DEMO_MODEL]
+            if "items" not in values:
+                values.setdefault("n", DEMO_ITEMS)
+        settings = Settings.of(values)
+        if settings.precision and settings.conditions not in ((), ("sources",)):
+            raise InputError("setting 'precision' asks a few cells an item, so takes no conditions")
+        return cls(models, settings, Path(out).expanduser() if out else None)
+
+
+def _model_names(given: Any) -> list[str]:
+    names = list(given) if isinstance(given, list | tuple) else [given]
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"setting 'model': should be a model's name, not {name!r}")
+        if names.count(name) > 1:
+            raise InputError(f"the model {name} is named twice")
+    return names
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    values = {name.replace("-", "_"): value for name, value in values.items()}
+    try:
+        Settings.of({name: v for name, v in values.items() if name not in ("model", "out")})
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    # An item file beside the config is found from wherever the command is run.
+    if isinstance(items := values.get("items"), str) and (path.parent / items).is_file():
+        values["items"] = str(path.parent / items)
+    return values

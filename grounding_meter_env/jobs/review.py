@@ -1,0 +1,101 @@
+"""`report` and `compare`: from saved results to what is shown, with no model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.reports.console import show, text
+from grounding_meter_env.reports.terminal import print_comparison, print_summary
+from grounding_meter_env.runs.merge import merge_parts
+from grounding_meter_env.runs.results import Results
+from grounding_meter_env.runs.sources import open_results
+from grounding_meter_env.runs.sources.other_environments import with_matched_items
+from grounding_meter_env.summaries.comparison import Comparison, compare_summaries
+from grounding_meter_env.summaries.gate import Gate, gate
+from grounding_meter_env.summaries.side_by_side import side_by_side
+from grounding_meter_env.summaries.summary import Summary, summarize
+
+PathLike = str | Path
+
+
+@dataclass(frozen=True)
+class Outcome:
+    subject: Summary | list[Summary] | Comparison
+    gate: Gate | None = None
+
+    @property
+    def summaries(self) -> list[Summary]:
+        if isinstance(self.subject, Comparison):
+            return self.subject.summaries
+        return self.subject if isinstance(self.subject, list) else [self.subject]
+
+    def as_dict(self) -> dict[str, Any]:
+        if isinstance(self.subject, list):
+            return {"summaries": [summary.as_dict() for summary in self.subject]}
+        return self.subject.as_dict() | ({"gate": self.gate.model_dump()} if self.gate else {})
+
+    def show(self) -> None:
+        if isinstance(self.subject, Comparison):
+            print_comparison(self.subject)
+        else:
+            for summary in self.summaries:
+                print_summary(summary)
+        if self.gate:
+            verdict, colour = ("passed", "green") if self.gate.passed else ("failed", "red")
+            show([text(f"Gate {verdict}: {self.gate.reason}", f"bold {colour}")], None)
+
+    def export(self, html: PathLike | None, csv: PathLike | None, plots: PathLike | None) -> None:
+        if not (html or csv or plots):
+            return
+        from grounding_meter_env.reports.exports import write_csv, write_plots
+        from grounding_meter_env.reports.html import write_html
+
+        for path, write in ((html, write_html), (csv, write_csv), (plots, write_plots)):
+            if path:
+                self._refuse_to_overwrite(target := Path(path).expanduser())
+                try:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    write(self.subject, target)
+                except OSError as error:
+                    raise InputError(f"{path} cannot be written: {error.strerror}") from None
+
+    def _refuse_to_overwrite(self, target: Path) -> None:
+        for summary in self.summaries:
+            source = Path(summary.results.path).resolve()
+            if target.resolve() in (source / "cells.jsonl", source / "run.json") or (
+                source.is_file() and target.resolve() == source
+            ):
+                raise InputError(f"{target} is being reported on, so it cannot be written over")
+
+
+def report(paths: Sequence[PathLike]) -> Outcome:
+    summaries = [summarize(run) for run in merge_parts(_opened(paths))]
+    summaries += side_by_side(summaries)
+    return Outcome(summaries[0] if len(summaries) == 1 else summaries)
+
+
+def compare(paths: Sequence[PathLike], fail_if_worse: str | None, margin: float | None) -> Outcome:
+    if margin is not None and not fail_if_worse:
+        raise InputError("a margin needs --fail-if-worse FIGURE")
+    summaries = [summarize(run) for run in _opened(paths)]
+    comparison = compare_summaries(summaries, also=[fail_if_worse] if fail_if_worse else [])
+    return Outcome(comparison, gate(comparison, fail_if_worse, margin) if fail_if_worse else None)
+
+
+def of_run(summaries: Sequence[Summary], out: Path | None) -> Outcome:
+    """Several models end in a comparison, which is kept beside their folders."""
+    if len(summaries) == 1:
+        return Outcome(summaries[0])
+    if any(summary.results.records.empty for summary in summaries):
+        return Outcome(list(summaries))
+    outcome = Outcome(compare_summaries(summaries))
+    outcome.export(out / "comparison.html" if out else None, None, None)
+    return outcome
+
+
+def _opened(paths: Sequence[PathLike]) -> list[Results]:
+    if not paths:
+        raise InputError("name a run folder, a host's output or a table of records")
+    return with_matched_items([run for path in paths for run in open_results(path)])

@@ -1,0 +1,105 @@
+"""A run folder: its files, its lock, and which cells it already holds."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.manifest import FORMAT_VERSION, Manifest
+from grounding_meter_env.protocols.base import Key, Record
+from grounding_meter_env.runs.lines import read_lines, replace_file
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def cells_file(self) -> Path:
+        return self.path / "cells.jsonl"
+
+    @property
+    def journal_file(self) -> Path:
+        return self.path / "journal.jsonl"
+
+    @property
+    def summary_file(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def report_file(self) -> Path:
+        return self.path / "report.html"
+
+    def read_manifest(self) -> Manifest | None:
+        file = self.manifest_file
+        if not file.exists():
+            if self.cells_file.exists():
+                raise InputError(f"{self.path} has records but no run.json; choose another --out")
+            return None
+        try:
+            saved = json.loads(file.read_bytes())
+            if saved["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{file} was written by a newer grounding-meter; upgrade to read it"
+                )
+            return Manifest.model_validate(saved)
+        except (ValidationError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+            raise InputError(f"{file} is damaged, or is not grounding-meter's") from None
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        replace_file(self.manifest_file, [manifest.model_dump_json(indent=2), "\n"])
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        replace_file(self.summary_file, [json.dumps(summary, indent=2, allow_nan=False), "\n"])
+
+    def finished_cells(self, record_type: type[Record]) -> set[Key]:
+        """The cells not to ask again. Failed ones leave the file, so that none is in it twice."""
+        finished: set[Key] = set()
+        parts: dict[Any, Any] = {}  # keys share their few distinct parts, to stay small
+        any_failed = False
+        for _, row in read_lines(self.cells_file):
+            if row.get("status") == "failed":
+                any_failed = True
+            else:
+                finished.add(tuple(parts.setdefault(p := row.get(k), p) for k in record_type.KEY))
+        if any_failed:
+            kept = (row for _, row in read_lines(self.cells_file) if row.get("status") != "failed")
+            replace_file(self.cells_file, (json.dumps(row) + "\n" for row in kept))
+        return finished
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system drops the lock when its process dies, so none is ever left stale."""
+        made = not self.path.exists()
+        lock = FileLock(self.path / ".lock", blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"another run is writing to {self.path}") from None
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be a run folder: {error.strerror}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+            if made and not self.manifest_file.exists():
+                with suppress(OSError):
+                    Path(lock.lock_file).unlink(missing_ok=True)
+                    self.path.rmdir()
+
+
+def folder_name(model: str) -> str:
+    """A model's name as one harmless part of a path."""
+    return re.sub(r"[^A-Za-z0-9.]+|\.{2,}", "-", model)[-60:].strip("-.") or "model"

@@ -1,0 +1,64 @@
+"""Keeps the replies of unfinished cells, so that a resumed run does not pay for them again."""
+
+import json
+from collections.abc import Container
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grounding_meter_env.asks import Who
+from grounding_meter_env.calls import Call, Chat, Reply, Send
+from grounding_meter_env.items.types import digest
+from grounding_meter_env.protocols.base import Key
+from grounding_meter_env.runs.lines import Appender, read_lines
+
+
+class Journal:
+    def __init__(self, path: Path, finished: Container[Key]) -> None:
+        self._appender = Appender(path)
+        self._saved: dict[Key, dict[str, Reply]] = {}
+        for _, entry in read_lines(path):
+            if (key := tuple(entry["cell"])) not in finished:
+                self._saved.setdefault(key, {})[entry["call"]] = entry["reply"]
+
+    def replies_held(self, key: Key) -> int:
+        return len(self._saved.get(key, ()))
+
+    def page(self, key: Key) -> "Page":
+        return Page(self, key, self._saved.pop(key, {}))
+
+    def write(self, key: Key, who: Who, call: Call, reply: Reply) -> None:
+        self._appender.append(json.dumps({"cell": key, "call": _name(who, call), "reply": reply}))
+
+    def close(self) -> None:
+        self._appender.close()
+
+
+@dataclass
+class Page:
+    """One cell's calls. A reply is written only once the cell is seen to need more, since most
+    replies finish their cell, and its record says all that matters."""
+
+    journal: Journal
+    key: Key
+    saved: dict[str, Reply]
+    unwritten: list[tuple[Who, Call, Reply]] = field(default_factory=list)
+
+    def through(self, who: Who, send: Send) -> Send:
+        async def journalled(call: Call) -> Reply:
+            if self.saved and (reply := self.saved.get(_name(who, call))):
+                return reply
+            self._flush()
+            self.unwritten.append((who, call, reply := await send(call)))
+            if isinstance(call, Chat) and call.draws is not None:
+                self._flush()  # its sister draws are already under way
+            return reply
+
+        return journalled
+
+    def _flush(self) -> None:
+        while self.unwritten:
+            self.journal.write(self.key, *self.unwritten.pop())
+
+
+def _name(who: Who, call: Call) -> str:
+    return digest([who, repr(call)])

@@ -1,0 +1,90 @@
+"""Files of JSON lines that survive `kill -9` and a full disk."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+from grounding_meter_env.errors import InputError, RunStopped
+
+
+class Appender:
+    """Hands each line to the system as it comes, so that nothing waits in a buffer. The file is
+    not touched before the first line."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file: FileIO | None = None
+
+    def append(self, line: str) -> None:
+        data = line.encode() + b"\n"
+        with writing(self._path):
+            if self._file is None:
+                self._file = FileIO(self._path, "ab")
+                self._file.truncate(_whole_size(self._path))
+            try:
+                while data:
+                    data = data[self._file.write(data) :]
+            except OSError:
+                self.close()  # opening again cuts off the half line
+                raise
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = None
+
+
+def _whole_size(path: Path) -> int:
+    """The bytes up to the last line break. Anything after it is a write that was cut off."""
+    with path.open("rb") as file:
+        end = file.seek(0, os.SEEK_END)
+        while end > 0:
+            start = file.seek(max(0, end - 65536))
+            if (last := file.read(end - start).rfind(b"\n")) >= 0:
+                return start + last + 1
+            end = start
+    return 0
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each whole line with its number; nothing if there is no file."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if line.endswith(b"\n") and line.strip():
+                yield number, _parsed(line, f"{path}, line {number}")
+
+
+def replace_file(path: Path, parts: Iterable[str]) -> None:
+    """The old file stays until the new one is whole."""
+    draft = path.with_name(path.name + ".tmp")
+    with writing(path):
+        try:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(parts)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunStopped(f"{path} cannot be written: {error.strerror or error}") from None
+
+
+def _parsed(line: bytes, where: str) -> dict[str, Any]:
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise InputError(f"{where} is damaged: it is not a JSON object. Mend or delete that line.")
+    return value

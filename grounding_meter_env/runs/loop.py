@@ -1,0 +1,75 @@
+"""Keeps many cells in flight, and writes each record as it finishes."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from grounding_meter_env.asks import Who
+from grounding_meter_env.errors import MeterError, RunStopped
+from grounding_meter_env.protocols.base import Cell, Key, Record
+from grounding_meter_env.runs.driver import Speaker, play
+from grounding_meter_env.runs.journal import Journal
+from grounding_meter_env.runs.plan import Block, Budget
+from grounding_meter_env.runs.rehearsal import rehearse
+from grounding_meter_env.runs.study import Prepared
+
+# How long calls under way may take to come back once the time budget is spent.
+GRACE_SECONDS = 10
+
+
+@dataclass
+class Loop:
+    prepared: Prepared
+    speakers: Mapping[Who, Speaker]
+    capacity: int
+    budget: Budget
+    journal: Journal
+    finished: set[Key]
+    keep: Callable[[Record], None]
+    fault: MeterError | None = None
+    """What stopped it early. Calls under way are paid for, so they are still let finish."""
+
+    async def run(self, blocks: Iterable[Block]) -> None:
+        cells = self._cells(blocks)
+        workers = [asyncio.create_task(self._work(cells)) for _ in range(self.capacity)]
+        patience = self.budget.deadline + GRACE_SECONDS - time.monotonic()
+        try:
+            await asyncio.wait_for(asyncio.gather(*workers), min(patience, 1e9))
+        except TimeoutError:
+            self.fault = self.fault or RunStopped("the time budget is spent")
+        finally:
+            for worker in workers:
+                worker.cancel()
+
+    def _cells(self, blocks: Iterable[Block]) -> Iterator[Cell[Any]]:
+        for block in blocks:
+            if pending := [cell for cell in block if cell.key not in self.finished]:
+                self.budget.admit(self._cost(pending) if self.budget.allowance.limit else 0)
+                # Neighbours then share a prefix, which a server's cache or our own tree reuses.
+                yield from sorted(pending, key=self._prompt)
+
+    async def _work(self, cells: Iterator[Cell[Any]]) -> None:
+        try:
+            while not self.fault and (cell := next(cells, None)):
+                await self._play(cell)
+        except MeterError as fault:
+            self.fault = self.fault or fault
+
+    async def _play(self, cell: Cell[Any]) -> None:
+        page = self.journal.page(cell.key)
+        speakers = {
+            who: replace(speaker, send=page.through(who, speaker.send))
+            for who, speaker in self.speakers.items()
+        }
+        self.keep(await play(self.prepared.protocol, cell, speakers))
+
+    def _cost(self, cells: Block) -> int:
+        asks = [ask for cell in cells for ask in rehearse(self.prepared.protocol, cell)]
+        calls = sum(self.speakers[ask.who].reader.calls_for(ask) for ask in asks)
+        return calls - sum(self.journal.replies_held(cell.key) for cell in cells)
+
+    def _prompt(self, cell: Cell[Any]) -> list[str]:
+        ask = self.prepared.first_asks(cell)[0]
+        return [message["content"] for message in self.speakers[ask.who].reader.shown(ask)]

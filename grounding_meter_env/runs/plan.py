@@ -1,0 +1,68 @@
+"""Which cells to ask, in balanced blocks, and when to stop: for -n, budgets and precision alike."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from grounding_meter_env.calls import Allowance
+from grounding_meter_env.errors import RunStopped
+from grounding_meter_env.protocols.base import Cell
+from grounding_meter_env.runs.study import Prepared
+
+Block = list[Cell[Any]]
+"""One item's cells. A run never chooses to stop inside one."""
+
+# Stopping on a look at few items would favour the samples whose spread is low by chance.
+FIRST_LOOK = 96
+LOOK_EVERY = 24
+
+
+@dataclass
+class Budget:
+    allowance: Allowance = field(default_factory=Allowance)
+    deadline: float = math.inf
+    promised: int = 0
+    """Calls that were made, or that blocks under way will make if nothing fails."""
+
+    def admit(self, calls: int) -> None:
+        if time.monotonic() >= self.deadline:
+            raise RunStopped("the time budget is spent")
+        self.promised = max(self.promised, self.allowance.spent) + calls
+        if self.allowance.limit is not None and self.promised > self.allowance.limit:
+            raise RunStopped(f"another item would pass the limit of {self.allowance.limit} calls")
+
+
+@dataclass(frozen=True)
+class Plan:
+    prepared: Prepared
+    precision: float | None = None
+
+    def blocks(self, items: int | None = None) -> Iterator[Block]:
+        """The blocks of the first so many items."""
+        protocol = self.prepared.protocol
+        turns: Counter[str] = Counter()
+        for item in self.prepared.items[:items]:
+            if self.precision is None:
+                yield protocol.cells(item)
+            else:
+                yield protocol.sparse_cells(item, turns[item.stratum])
+                turns[item.stratum] += 1
+
+    def stages(self, cells_planned: int, margin: Callable[[], float | None]) -> Iterator[int]:
+        """How many items to have finished at each look. `cells_planned` is how far an earlier
+        attempt meant to go, and `margin` the wider side of the headline's interval so far."""
+        available = len(self.prepared.items)
+        if self.precision is None:
+            yield available
+            return
+        items = max(FIRST_LOOK, cells_planned // len(next(self.blocks())))
+        while True:
+            yield min(items, available)
+            if items >= available or (reached := margin()) is None or reached <= self.precision:
+                return
+            # Go half of the way that the interval seems to need, and look again.
+            lacking = items * ((reached / self.precision) ** 2 - 1)
+            items += LOOK_EVERY * math.ceil(lacking / 2 / LOOK_EVERY)

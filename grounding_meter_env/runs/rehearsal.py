@@ -1,0 +1,69 @@
+"""What a cell will ask, found by playing it with made-up readings and no model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from grounding_meter_env.asks import Ask, Reading
+from grounding_meter_env.protocols.base import AnyProtocol, Cell, Record
+from grounding_meter_env.reading.readers import Reader
+from grounding_meter_env.runs.plan import Plan
+
+CHARACTERS_PER_TOKEN = 4
+TOKENS_PER_MESSAGE = 4
+
+
+def rehearse(protocol: AnyProtocol, cell: Cell[Any]) -> list[Ask]:
+    """Asks that hang on what a real model says, such as a judge's, may be missed."""
+    asks: list[Ask] = []
+    while not isinstance(step := protocol.step(cell, [_stand_in(ask) for ask in asks]), Record):
+        asks += step
+    return asks
+
+
+def dry_run(plan: Plan, reader: Reader) -> dict[str, Any]:
+    protocol, tally = plan.prepared.protocol, _Tally()
+    samples: dict[tuple[str, str], dict[str, Any]] = {}
+    for block in plan.blocks():
+        # Of each condition, the first cell and the last: usually no context, and the most.
+        ends = {("first", c.condition): c for c in reversed(block)}
+        ends |= {("last", cell.condition): cell for cell in block}
+        for cell in block:
+            asks = rehearse(protocol, cell)
+            tally.add(asks, reader)
+            for end in ("first", "last") if cell.condition == protocol.conditions[0] else ("last",):
+                if ends[end, cell.condition] is cell and not (end == "first" and len(block) == 1):
+                    sample = {**cell.coordinates, "messages": list(reader.shown(asks[-1]))}
+                    samples.setdefault((end, cell.condition), sample)
+    return {
+        "protocol": protocol.name,
+        "read": reader.name,
+        "items": len(plan.prepared.items),
+        **vars(tally),
+        "samples": list(samples.values()),
+        "warnings": plan.prepared.warnings,
+    }
+
+
+@dataclass
+class _Tally:
+    cells: int = 0
+    calls: int = 0
+    prompt_tokens: int = 0
+    """An estimate from the prompts' length."""
+
+    def add(self, asks: Iterable[Ask], reader: Reader) -> None:
+        self.cells += 1
+        for ask in asks:
+            calls = reader.calls_for(ask)
+            lengths = (len(message["content"]) for message in reader.shown(ask))
+            tokens = sum(length // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for length in lengths)
+            self.calls += calls
+            self.prompt_tokens += calls * tokens
+
+
+def _stand_in(ask: Ask) -> Reading:
+    if not ask.options:
+        return Reading("read", text="[the model's reply]")
+    even = (1 / len(ask.options),) * len(ask.options)
+    return Reading("read", text="[the model's reply]", letter="A", probabilities=even)

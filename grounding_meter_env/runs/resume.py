@@ -1,0 +1,63 @@
+"""Whether a folder's records are still the ones that the present settings would make."""
+
+from pathlib import Path
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.runs.study import Prepared, prepare
+from grounding_meter_env.settings import Settings
+
+# Endpoints are checked by the model, items by their hash, and limits may change freely.
+FIXED_SETTINGS = (
+    "seed",
+    "system_prompt",
+    "doses",
+    "share",
+    "template",
+    "rounds",
+    "judge",
+    "max_tokens",
+    "extra_body",
+)
+
+
+def check_resumable(folder: Path, saved: Manifest, wanted: Manifest, prepared: Prepared) -> None:
+    if change := _change(saved, wanted, prepared):
+        raise InputError(
+            f"{folder} holds a run with {change}, and readings must not be mixed. "
+            "Use the same settings to resume it, or another --out."
+        )
+
+
+def _change(saved: Manifest, wanted: Manifest, prepared: Prepared) -> str | None:
+    before, now = saved.settings, wanted.settings
+    if saved.protocol != wanted.protocol:
+        return f"the protocol {saved.protocol}"
+    if saved.model != wanted.model:
+        return f"the model {saved.model}"
+    if before is None or now is None or saved.setup is None:
+        return "unknown settings"
+    old, new = before.model_dump(), now.model_dump()
+    for name in FIXED_SETTINGS:
+        if old[name] != new[name]:
+            return f"another {name} ({old[name]!r})"
+    if now.read not in ("auto", saved.setup.read):
+        return f"another reading ({saved.setup.read})"
+    if saved.setup.read == "sample" and before.samples != now.samples:
+        return f"another number of samples ({before.samples})"
+    if (before.precision is None) != (now.precision is None):
+        return "whole grids" if before.precision is None else "a --precision"
+    if (chosen := type(prepared.protocol)(before).chosen) != prepared.protocol.chosen:
+        return f"other conditions ({', '.join(chosen)})"
+    if saved.prompts_hash != wanted.prompts_hash:
+        return "the prompts of another version"
+    if saved.items_hash != wanted.items_hash and not _extends(saved, before, now, prepared):
+        return "other items"
+    return None
+
+
+def _extends(saved: Manifest, before: Settings, now: Settings, prepared: Prepared) -> bool:
+    """A larger -n only adds items to those that are there."""
+    earlier = prepare(now.model_copy(update={"n": before.n}))
+    kept = {item.id for item in earlier.items} <= {item.id for item in prepared.items}
+    return kept and earlier.items_hash == saved.items_hash

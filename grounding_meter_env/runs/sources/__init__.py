@@ -1,0 +1,37 @@
+"""Whatever a path holds, as results: a run folder, a host's output or a table of records."""
+
+from pathlib import Path
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.runs.results import Results
+from grounding_meter_env.runs.sources.grounding_table import read_grounding_table
+from grounding_meter_env.runs.sources.host_output import open_host_output
+from grounding_meter_env.runs.sources.other_environments import open_other_environment
+from grounding_meter_env.runs.sources.run_folder import open_run_folder
+
+
+def open_results(name: str | Path) -> list[Results]:
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise InputError(f"{name}: no such file or folder")
+    if path.name in ("run.json", "cells.jsonl") and (run := open_run_folder(path.parent)):
+        return [run]
+    if path.is_dir() and (runs := _run_folders(path)):
+        return runs
+    if runs := (open_host_output(path) or []) + (open_other_environment(path) or []):
+        return runs
+    if path.is_dir() and not any(path.glob("*.json")):
+        raise InputError(f"{name} is neither a run folder nor a host's output")
+    return _table(str(path))
+
+
+def _run_folders(path: Path) -> list[Results]:
+    """The folder itself or, as after a run of several models, those in it."""
+    if run := open_run_folder(path):
+        return [run]
+    inside = (open_run_folder(file.parent) for file in sorted(path.glob("*/run.json")))
+    return [run for run in inside if run]
+
+
+def _table(path: str) -> list[Results]:
+    return read_grounding_table(path)

@@ -1,0 +1,61 @@
+"""Our own run folder as a table of records."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.json
+from pydantic import ValidationError
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.protocols.base import Record
+from grounding_meter_env.runs.folder import RunFolder
+from grounding_meter_env.runs.lines import read_lines
+from grounding_meter_env.runs.results import Results, as_frame, scalar_schema
+
+_CHUNK_BYTES = 16 * 2**20
+
+
+def open_run_folder(path: Path) -> Results | None:
+    folder = RunFolder(path)
+    manifest = folder.read_manifest() if folder.manifest_file.exists() else None
+    if manifest is None:
+        return None
+    record_type = protocol_named(manifest.protocol).record_type
+    file, schema = folder.cells_file, scalar_schema(record_type)
+    try:
+        table = pa.concat_tables([schema.empty_table(), *_chunks(file, schema)])
+    except pa.ArrowInvalid:
+        raise _fault_in(file, record_type) from None
+    if any(table[name].null_count for name in (*record_type.KEY, "status")):
+        raise _fault_in(file, record_type)
+    records = as_frame(table).drop_duplicates(list(record_type.KEY), keep="last", ignore_index=True)
+
+    def stream() -> Iterator[dict[str, Any]]:
+        return (row for _, row in read_lines(file))
+
+    return Results(str(path), manifest, records, stream)
+
+
+def _chunks(file: Path, schema: pa.Schema) -> Iterator[pa.Table]:
+    """A piece at a time and scalar fields only, so that memory does not grow with the replies."""
+    if not file.exists():
+        return
+    parsing = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+    with file.open("rb") as lines:
+        while chunk := lines.read(_CHUNK_BYTES) + lines.readline():
+            if whole := chunk[: chunk.rfind(b"\n") + 1].strip():
+                reading = pyarrow.json.ReadOptions(block_size=len(whole) + 1)
+                yield pyarrow.json.read_json(pa.BufferReader(whole), reading, parsing)
+
+
+def _fault_in(file: Path, record_type: type[Record]) -> InputError:
+    for number, row in read_lines(file):
+        try:
+            record_type.model_validate(row)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            return InputError(f"{file}, line {number}: {fault['loc'][0]}: {fault['msg']}")
+    return InputError(f"{file} is damaged: a field is missing or has the wrong type")
