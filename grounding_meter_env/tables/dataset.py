@@ -8,7 +8,7 @@ from typing import Any
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.tables.files import file_table
-from grounding_meter_env.tables.table import Table
+from grounding_meter_env.tables.table import BLOCK_ROWS, Table
 
 _ID = re.compile(r"(\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
 _TEXT_FILES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
@@ -57,12 +57,12 @@ class Dataset:
     def tables(self, split: str, expected: Collection[str]) -> list[Table]:
         import datasets
 
-        from grounding_meter_env.tables.arrow import BATCH_ROWS, arrow_table
+        from grounding_meter_env.tables.arrow import arrow_table
 
         if self._loaded:
             rows = self._loaded[split].with_format("arrow")
             name = f"{self.source} ({split})" if len(self.splits) > 1 else self.source
-            return [arrow_table(name, rows.column_names, lambda: rows.iter(BATCH_ROWS), expected)]
+            return [arrow_table(name, rows.column_names, lambda: rows.iter(BLOCK_ROWS), expected)]
         with _faults(self.source):
             paths = datasets.DownloadManager().download(self._files[split])
         names = [f"{self.source}/{Path(file).name}" for file in self._files[split]]

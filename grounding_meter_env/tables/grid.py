@@ -1,9 +1,17 @@
 """Rows of cells, as CSV and spreadsheets hold them, with a header somewhere near the top."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from grounding_meter_env.tables.table import Numbered, Table, column_names, no_rows
+from grounding_meter_env.tables.table import (
+    Block,
+    Numbered,
+    Table,
+    column_names,
+    in_batches,
+    no_rows,
+)
 from grounding_meter_env.tables.values import normalise
 
 HEAD_ROWS = 50
@@ -40,13 +48,22 @@ def grid_table(
     titles = [cell if isinstance(cell, str) else "" for cell in header.cells]
     names = column_names(f"{name}, row {header.number}", titles, expected)
 
-    def read() -> Numbered:
+    def data() -> Grid:
         for number, cells in grid():
             # The header comes again where files were joined end to end.
             if number > header.number and cells != header.cells and not _blank(cells):
-                yield number, dict(zip(names, cells, strict=False))
+                yield number, tuple(cells) + ("",) * (len(names) - len(cells))
 
-    return Table(name, tuple(filter(None, names)), read, notes=notes)
+    def read() -> Numbered:
+        return ((number, dict(zip(names, cells, strict=False))) for number, cells in data())
+
+    def blocks(wanted: Collection[str]) -> Iterator[Block]:
+        for batch in in_batches(data()):
+            numbers, rows = (list(map(itemgetter(part), batch)) for part in (0, 1))
+            places = {name: at for at, name in enumerate(names) if name in wanted}
+            yield numbers, {name: list(map(itemgetter(at), rows)) for name, at in places.items()}
+
+    return Table(name, tuple(filter(None, names)), read, blocks, notes=notes)
 
 
 def _blank(cells: Sequence[Any]) -> bool:

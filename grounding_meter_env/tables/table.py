@@ -1,8 +1,9 @@
 """A table and its rows, whatever kind of file they came from."""
 
 import reprlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeVar
 
 from grounding_meter_env.errors import InputError
@@ -11,6 +12,10 @@ from grounding_meter_env.tables import values
 T = TypeVar("T")
 Cells = dict[str, Any]
 Numbered = Iterator[tuple[int, Cells]]
+Block = tuple[Sequence[int], Mapping[str, Any]]
+"""The numbers of some rows, and their cells column by column, in lists or Arrow arrays."""
+
+BLOCK_ROWS = 4096
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 60
@@ -24,6 +29,8 @@ class Table:
     """Normalised: see `normalise`."""
     read: Callable[[], Numbered]
     """Goes through the rows afresh at each call, leaving out the empty ones."""
+    blocks: Callable[[Mapping[str, Any]], Iterator[Block]]
+    """The same by columns, for speed. It is told which are wanted, and as what Arrow types."""
     unit: str = "row"
     notes: list[str] = field(default_factory=list)
     """What the user should know about how it was read. Reading the rows may add to it."""
@@ -99,6 +106,11 @@ class Row:
 
     def choice(self, column: str, names: Collection[str]) -> str | None:
         return self.parsed(column, lambda cell: values.as_choice(cell, names))
+
+
+def in_batches(rows: Iterator[T]) -> Iterator[list[T]]:
+    while batch := list(islice(rows, BLOCK_ROWS)):
+        yield batch
 
 
 def no_rows(name: str) -> InputError:
