@@ -5,33 +5,32 @@ each one up with `get`, so a row answers for a missing metric with the run's mea
 leaves that mean as it is. What is saved or uploaded holds only the row's own values.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
+
+Metrics = Mapping[str, float | None]
 
 
 class Means:
     def __init__(self) -> None:
-        self._sums: dict[str, float] = defaultdict(float)
-        self._counts: dict[str, int] = defaultdict(int)
+        self._means: dict[str, float] = {}
+        self._counts: Counter[str] = Counter()
 
-    def add(self, metrics: Mapping[str, float | None]) -> dict[str, float | None]:
+    def add(self, metrics: Metrics) -> dict[str, float | None]:
         """Count one row's metrics, and give them back as the dashboard should see them."""
-        for name, value in metrics.items():
-            if value is not None:
-                self._sums[name] += value
-                self._counts[name] += 1
-        return _RowMetrics(metrics, self)
-
-    def of(self, name: str) -> float | None:
-        return self._sums[name] / self._counts[name] if name in self._counts else None
+        measured = {name: value for name, value in metrics.items() if value is not None}
+        self._counts.update(measured.keys())
+        for name, value in measured.items():
+            mean = self._means.get(name, 0.0)
+            self._means[name] = mean + (value - mean) / self._counts[name]
+        return _RowMetrics(measured, self._means)
 
 
 class _RowMetrics(dict[str, float | None]):
-    def __init__(self, metrics: Mapping[str, float | None], means: Means) -> None:
-        super().__init__(metrics)
+    def __init__(self, own: Metrics, means: Metrics) -> None:
+        super().__init__(own)
         self._means = means
 
     def get(self, name: str, default: Any = None) -> Any:
-        known = (super().get(name), self._means.of(name))
-        return next((value for value in known if value is not None), default)
+        return self[name] if name in self else self._means.get(name, default)

@@ -95,7 +95,7 @@ class Player:
             judge_setup=self._judge.setup if self._judge else None,
             items_hash=self._sheet.items_hash,
             prompts_hash=self._sheet.prompts_hash,
-            planned_cells=row.selected,
+            planned_cells=row.planned,
             warnings=self._sheet.prepared.warnings,
         )
 

@@ -26,8 +26,8 @@ class Row(BaseModel):
     items_hash: str
     number: int
     """Its place among the study's cells."""
-    selected: int
-    """How many rows the host runs."""
+    planned: int
+    """How many rows make the run whole."""
     metrics: tuple[str, ...]
     """The metrics that it may show."""
 
@@ -65,15 +65,22 @@ class Sheet:
             if number not in chosen
             for name in names[number]
         }
+        planned = _planned(chosen)
         return [
             Row(
                 arguments=self.arguments,
                 items_hash=self.items_hash,
                 number=number,
-                selected=len(chosen),
+                planned=planned,
                 metrics=tuple(
                     n for n in names[number] if (self.cells[number].item.id, n) not in cut
                 ),
             )
             for number in numbers
         ]
+
+
+def _planned(chosen: set[int]) -> int:
+    """An unbroken stretch of rows is a part of a run, which the rows before it complete."""
+    end = max(chosen, default=-1) + 1
+    return end if end - min(chosen, default=0) == len(chosen) else len(chosen)

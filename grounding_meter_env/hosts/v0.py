@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Iterator, Mapping
-from os.path import commonprefix
 from typing import Any
 
 import verifiers as vf
@@ -119,7 +118,8 @@ def _conversation(played: Played) -> list[Message]:
     before: Messages = ()
     for messages, reply in played.turns:
         turn = (*messages, assistant(_text(reply)))
-        shown += turn[len(commonprefix([list(map(str, before)), list(map(str, messages))])) :]
+        repeated = max(n for n in range(len(turn)) if turn[:n] == before[:n])
+        shown += turn[repeated:]
         before = turn
     return shown
 

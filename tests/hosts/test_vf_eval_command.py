@@ -78,3 +78,17 @@ def test_a_pool_of_two_workers_gives_the_figures_of_one(hosts, tmp_path):
         call(*pool, cwd=ROOT, env=loopback_only(server.url, tmp_path))
     assert len(server.requests) == 4 * 26 + 2 * probes  # so both workers took part
     assert grounding_meter_env.report(tmp_path)["metrics"] == alone.summary.as_dict()["metrics"]
+
+
+def test_parts_of_one_run_merge_and_a_gap_in_them_shows(hosts):
+    host = hosts("v1")
+    with serve(known_model) as server:
+        whole = host.run(server, n=4, doses="2")
+        first, second = (host.run(server, n=4, doses="2", rows=12, skip=skip) for skip in (0, 12))
+    merged = grounding_meter_env.report(first.folder, second.folder)
+    assert merged["complete"]
+    assert merged["metrics"] == whole.summary.as_dict()["metrics"]
+
+    traces = first.folder / "traces.jsonl"
+    traces.write_bytes(traces.read_bytes()[:-200])
+    assert not grounding_meter_env.report(first.folder, second.folder)["complete"]

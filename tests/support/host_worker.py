@@ -46,7 +46,7 @@ def v1(job, printed):
         client={"base_url": job["url"]},
         model=job["model"],
         sampling=job["sampling"],
-        select={"limit": job["rows"]},
+        select={"limit": job["rows"], "skip": job["skip"]},
         num_rollouts=job["rollouts"],
         max_concurrent=32,
         output_dir=folder.parent,

@@ -81,7 +81,9 @@ class Host:
         self.name, self._process, self._new_folder = name, process, new_folder
         self.tolerance = 1e-6 if name == "v0" else 0.00501  # the dashboard shows two decimals
 
-    def run(self, server, *, rows=None, rollouts=1, sampling=None, folder=None, **arguments):
+    def run(
+        self, server, *, rows=None, skip=0, rollouts=1, sampling=None, folder=None, **arguments
+    ):
         """Evaluate with the environment's `arguments`. A used `folder` is resumed."""
         folder = folder or self._new_folder() / "run"
         job = {
@@ -89,6 +91,7 @@ class Host:
             "model": "scripted",
             "arguments": arguments,
             "rows": rows,
+            "skip": skip,  # vf-eval only
             "rollouts": rollouts,
             "sampling": sampling or {},
             "folder": folder,

@@ -20,7 +20,7 @@ class SavedRollout(BaseModel):
     """What a rollout keeps in its `info`: enough to report on, whatever else is lost."""
 
     manifest: Manifest
-    """Its `planned_cells` counts the rows that the host runs, each once."""
+    """Its `planned_cells` counts rows, however many rollouts each gets."""
     grid: int
     """How many cells the item has in all."""
     record: dict[str, Any]
@@ -49,8 +49,6 @@ def as_results(path: str, rollouts: Sequence[SavedRollout]) -> Results:
     manifest.planned_cells = rows * max(runs_of.values())
     if len(runs_of) >= rows:  # otherwise the run was interrupted, which the summary says
         manifest.warnings += _cut_short(rollouts, Counter(key[0] for key in runs_of))
-    if any(record.model_dump().get("draws") == 1 for record in records):
-        manifest.warnings += _drawn_once(max(runs_of.values()))
     return Results.of(path, manifest, records)
 
 
@@ -87,13 +85,4 @@ def _cut_short(rollouts: Sequence[SavedRollout], cells_of: Counter[str]) -> list
     return [
         f"The host's -n counts rows, and cut {which} short ({cut[0]} has {cells_of[cut[0]]} of "
         f"its {grids[cut[0]]} cells). For whole items, give the environment's argument n instead."
-    ]
-
-
-def _drawn_once(rollouts: int) -> list[str]:
-    if rollouts > 1:
-        return []
-    return [
-        "The model was sampled, and in a host a rollout is one draw, which gives no confidence. "
-        "For that, run more rollouts (-r 10), or use an endpoint that gives logprobs."
     ]
