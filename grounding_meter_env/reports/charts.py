@@ -62,6 +62,9 @@ def _chart(plot: Plot, run: Summary) -> Chart:
 
 def _curve(plot: Curve, run: Summary) -> Chart:
     lines = content.curve_lines(plot, run)
+    if plot.origin is not None:  # the band opens from there
+        start = {plot.origin: Estimate(value=plot.baseline, low=plot.baseline, high=plot.baseline)}
+        lines = {name: line | start for name, line in lines.items()}
     series = {
         name: [(Estimate(value=x), y) for x, y in line.items()]
         for name, line in list(lines.items())[:MOST_LINES]
@@ -94,7 +97,8 @@ def _cloud(plot: Scatter, run: Summary) -> Chart:
 
 
 def _compared(comparison: Comparison) -> Iterator[Chart]:
-    """A colour is a run, so a plot of several lines becomes a chart for each line."""
+    """A colour is a run, so a curve of several lines becomes a chart for each line. Lines that a
+    protocol worked out to be read against each other stay together, in a chart for each run."""
     by_name: dict[str, dict[str, Chart]] = {}
     for label, run in comparison.runs.items():
         for plot in run.analysis.plots if run.valid else ():
@@ -109,6 +113,9 @@ def _compared(comparison: Comparison) -> Iterator[Chart]:
                 k: [m for marks in c.series.values() for m in marks] for k, c in charts.items()
             }
             yield replace(first, series={**blank, **pooled})
+        elif first.kind == "lines" and len(first.series) > 1:
+            for label, chart in charts.items():
+                yield replace(chart, name=f"{chart.name}-{label}", title=f"{chart.title}: {label}")
         else:
             lines = dict.fromkeys(line for chart in charts.values() for line in chart.series)
             for line in lines:

@@ -35,7 +35,7 @@ def titled(title: str, body: RenderableType, aside: str = "") -> Group:
 
 
 def listed(sentences: Iterable[str], mark: str, style: str = "") -> Table:
-    table = Table.grid(padding=(0, 1))
+    table = Table.grid(Column(no_wrap=True), Column(), padding=(0, 1))
     for sentence in sentences:
         table.add_row(text(mark, style), text(sentence, style))
     return table

@@ -24,7 +24,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#3
 SHAPES = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"))
 INK, MUTED, FAINT = "#1f2933", "#5b6673", "#e6e9ed"
 WIDTH, HEIGHT = 4.6, 3.2  # inches
-LABEL_LETTERS = 52
+LABEL_LETTERS, ROW_LETTERS = 52, 22
 STYLE = {
     "font.size": 10.5,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -114,7 +114,7 @@ def _draw_plane(chart: Chart) -> tuple[Figure, Axes]:
     if chart.kind == "curve":
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     else:
-        axes.set_xlim(_limits(xs))
+        axes.set_xlim(_limits(xs, 0.5 if chart.kind == "cloud" and xs[1].min() >= 0.5 else 0))
     axes.grid(axis="y" if chart.kind == "curve" else "both")
     axes.set_xlabel(_wrapped(chart.x_label, LABEL_LETTERS))
     axes.set_ylabel(_wrapped(chart.y_label, 36))
@@ -122,20 +122,21 @@ def _draw_plane(chart: Chart) -> tuple[Figure, Axes]:
 
 
 def _draw_rows(chart: Chart) -> tuple[Figure, Axes]:
-    """Each label stands above its row, where a long one has the whole width."""
     drawn = keys(chart)
     marks = [mark for marks in chart.series.values() for mark in marks]
     filled = sorted({int(y.value or 0) for _, y in marks})
-    step = 1.7 + len(drawn)
-    figure, axes = _canvas(0.75 + 0.135 * step * len(filled), left=0.15)
+    names = [_wrapped(chart.rows[row], ROW_LETTERS) for row in filled]
+    lines = [line for name in names for line in name.splitlines()]
+    step = max(0.15 + 0.14 * len(drawn), 0.4 if len(lines) > len(names) else 0, 1.6 / len(names))
+    left = 0.2 + 0.078 * max(map(len, lines), default=0)
+    figure, axes = _canvas(0.7 + step * len(names), left)
     for place, (name, key) in enumerate(drawn.items()):
         xs, ys = _columns(chart.series[name])
-        heights = np.searchsorted(filled, ys[1]) * step + 1.25 + place
+        heights = np.searchsorted(filled, ys[1]) + (place - (len(drawn) - 1) / 2) * 0.14 / step
         axes.errorbar(xs[1], heights, None, _arms(xs), key.marker, color=key.colour, ms=5.5)
-    ground = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    for place, row in enumerate(filled):
-        words, where = label(chart.rows[row], LABEL_LETTERS), axes.get_yaxis_transform()
-        axes.text(0, place * step, words, transform=where, va="center", bbox=ground, size=10)
+    for row in range(0, len(names), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f5f6f8", lw=0, zorder=0)
+    axes.set_yticks(range(len(names)), names, color=INK, size=10)
     if chart.baseline is not None:
         axes.axvline(chart.baseline, color=MUTED, lw=0.9, ls=(0, (3, 3)), zorder=1)
     xs, _ = _columns(marks)
@@ -143,10 +144,10 @@ def _draw_rows(chart: Chart) -> tuple[Figure, Axes]:
         axes.margins(x=0.08)
     else:
         axes.set_xlim(_limits(xs, chart.baseline))
-    axes.set(ylim=(len(filled) * step - 0.5, -0.8), yticks=[])
-    axes.locator_params(axis="x", nbins=6)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x")
-    axes.set_xlabel(_wrapped(chart.x_label, LABEL_LETTERS))
+    axes.set_xlabel(_wrapped(chart.x_label, 36))
     return figure, axes
 
 
@@ -184,4 +185,4 @@ def _limits(column: Floats, baseline: float | None = None) -> tuple[float, float
 
 
 def _wrapped(words: str, width: int) -> str:
-    return textwrap.fill(label(words, 2 * width - 8), width)
+    return textwrap.fill(label(words, 2 * width - 4), width)

@@ -14,10 +14,12 @@ from typing import Any
 
 import pandas as pd
 
+from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.protocols.base import AnyProtocol
 from grounding_meter_env.summaries.summary import Summary
 
 # For a whole page; runs share them equally.
-MOST_ROWS, MOST_RECORDS, MOST_BYTES = 5000, 150_000, 8_500_000
+MOST_ROWS, MOST_RECORDS, MOST_BYTES = 5000, 200_000, 8_500_000
 LONGEST_QUESTION = 1000
 # Already in the item's row, or of no use to a reader.
 _LEFT_OUT = {"item", "stratum", "group", "fingerprint", "question", "calls"}
@@ -73,15 +75,16 @@ def _packed_records(run: Summary, awaited: dict[str, int]) -> dict[str, str]:
     """An item is packed as soon as its last record has come, so few are held at a time."""
     held: dict[str, list[dict[str, Any]]] = defaultdict(list)
     packed = {}
+    protocol = protocol_named(run.protocol)
     for record in run.results.stream():
         if (item := record["item"]) in awaited:
-            held[item].append(_shown(record))
+            held[item].append(record)
             if len(held[item]) == awaited[item]:
-                packed[item] = _pack(held.pop(item))
+                packed[item] = _pack(held.pop(item), protocol)
                 del awaited[item]
         if not awaited:
             break
-    return packed | {item: _pack(records) for item, records in held.items()}
+    return packed | {item: _pack(records, protocol) for item, records in held.items()}
 
 
 def _shown(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -98,5 +101,12 @@ def _brief(value: Any) -> Any:
     return value
 
 
-def _pack(records: list[dict[str, Any]]) -> str:
-    return base64.b64encode(zlib.compress(json.dumps(records).encode())).decode()
+def _pack(records: list[dict[str, Any]], protocol: type[AnyProtocol]) -> str:
+    """In the order of their cells, the default condition first: they were written as they came."""
+
+    def place(record: dict[str, Any]) -> list[Any]:
+        key = (record[name] for name in protocol.record_type.KEY)
+        return [record["condition"] != protocol.conditions[0], *key]
+
+    shown = json.dumps([_shown(record) for record in sorted(records, key=place)])
+    return base64.b64encode(zlib.compress(shown.encode())).decode()

@@ -24,7 +24,7 @@ from grounding_meter_env.summaries.differences import Difference
 from grounding_meter_env.summaries.numbers import cell, p_value, value_of
 from grounding_meter_env.summaries.summary import Summary
 
-MOST_PARTS = 12
+MOST_PARTS, MOST_PAIRS = 12, 3
 VERDICT_STYLES = {"better": "bold blue", "worse": "bold red", "within noise": "dim"}
 
 
@@ -40,25 +40,18 @@ def _summary_blocks(summary: Summary) -> Iterator[RenderableType]:
     yield _banner(summary.model, content.scope(summary))
     if summary.warnings:
         yield listed(summary.warnings, "!", "yellow" if summary.valid else "red")
-    yield text(" ".join(summary.findings))
-    drawn: set[str] = set()
+    yield _findings(summary.findings)
     for plot in summary.analysis.plots[:1]:
         yield from _plot(plot, summary)
-        drawn = _figures_in(plot)
     sections = content.sections(summary)
     if main := sections.pop(MAIN, None):
         yield titled(MAIN, _figure_table(main), "with 95% intervals")
     yield from _headline_by_part(summary)
-    others = {
-        heading: left
-        for heading, rows in sections.items()
-        if (
-            left := [
-                r for r in rows if r.figure.name not in drawn and value_of(r.estimate) != "n/a"
-            ]
-        )
-    }
-    yield from (titled(heading, _in_brief(rows)) for heading, rows in others.items())
+    plotted = _plotted(summary.analysis.plots)
+    for heading, rows in sections.items():
+        left = [r for r in rows if r.figure.name not in plotted and value_of(r.estimate) != "n/a"]
+        if left:
+            yield titled(heading, _in_brief(left))
     yield text(content.cost(summary), "dim")
 
 
@@ -66,15 +59,18 @@ def _comparison_blocks(comparison: Comparison) -> Iterator[RenderableType]:
     yield _banner(f"{len(comparison.runs)} runs compared", content.comparison_scope(comparison))
     if comparison.warnings:
         yield listed(comparison.warnings, "!", "yellow")
-    yield text(" ".join(comparison.findings))
+    yield _findings(comparison.findings)
     headline = comparison.figures[0]
     ranks = {rank.model: rank for rank in comparison.ranks if rank.metric == headline.name}
     if ranks:
         rows = {name: comparison.runs[name].metrics[headline.name] for name in ranks}
         places = [f"rank {rank}" for rank in ranks.values()]
         yield titled(headline.name, bars(rows, notes=places), headline.meaning)
-    for (a, b), differences in content.by_pair(comparison).items():
+    pairs = content.by_pair(comparison)
+    for (a, b), differences in list(pairs.items())[: max(MOST_PAIRS, len(comparison.runs) - 1)]:
         yield titled(f"{label(b)} minus {label(a)}", _difference_table(differences))
+    if len(pairs) > MOST_PAIRS:
+        yield text("The other pairs are in --json and --html.", "dim")
     if gaps := content.not_compared(comparison):
         yield listed(gaps, "-", "dim")
     if comparison.differences:
@@ -97,6 +93,10 @@ def _difference_table(differences: Sequence[Difference]) -> RenderableType:
 
 def _banner(title: str, scope: Sequence[str]) -> Text:
     return Text.assemble(text(label(title, 200), "bold"), "  ", text(" · ".join(scope), "dim"))
+
+
+def _findings(sentences: Sequence[str]) -> RenderableType:
+    return Group(*(text(first, "bold") for first in sentences[:1]), listed(sentences[1:], "-"))
 
 
 def _figure_table(rows: Sequence[Row]) -> RenderableType:
@@ -132,7 +132,9 @@ def _plot(plot: Plot, summary: Summary) -> Iterator[RenderableType]:
             for name, line in lines.items()
         }
         body = drawn.values() if len(drawn) == 1 else (titled(*line) for line in drawn.items())
-        yield titled(plot.title, Group(text(f"{plot.y_label}, by {plot.x_label}", "dim"), *body))
+        yield titled(
+            plot.title, Group(text(f"Down: {plot.x_label}. Across: {plot.y_label}.", "dim"), *body)
+        )
 
 
 def _lines(plot: Curve | Lines, summary: Summary) -> dict[str, content.Line]:
@@ -145,7 +147,8 @@ def _lines(plot: Curve | Lines, summary: Summary) -> dict[str, content.Line]:
     return content.curve_lines(plot, summary)
 
 
-def _figures_in(plot: Plot) -> set[str]:
-    if isinstance(plot, Curve):
-        return {name for line in plot.series.values() for name in line.values()}
-    return set(plot.rows.values()) if isinstance(plot, Dots) else set()
+def _plotted(plots: Sequence[Plot]) -> set[str]:
+    """Figures that need no line of their own: the first plot's rows, and points on any curve."""
+    lines = [line for plot in plots if isinstance(plot, Curve) for line in plot.series.values()]
+    rows = [plot.rows for plot in plots[:1] if isinstance(plot, Dots)]
+    return {name for names in (*lines, *rows) for name in names.values()}

@@ -76,7 +76,8 @@ class Comparison:
             every = {k: name for analysis in analyses for k, name in analysis.alternatives.items()}
             return findings.on_wordings(self.matches, self._headline, every)
         hint = next(filter(None, (analysis.alternatives_hint for analysis in analyses)), None)
-        return findings.Wordings(None, f"This holds for one wording only. {hint}") if hint else None
+        caveat = f"This holds for one wording only; to test others, make each run with {hint}."
+        return findings.Wordings(None, caveat) if hint else None
 
     @cached_property
     def findings(self) -> list[str]:
@@ -175,7 +176,7 @@ def _refusal(match: Match) -> str | None:
     a, b = match.a, match.b
     if a.protocol != b.protocol:
         return f"their protocols differ ({a.protocol} and {b.protocol})"
-    doses = [setups.setup_of(run)["doses"] for run in (a, b)]
+    doses = [setups.setup_of(run).get("doses") for run in (a, b)]
     if None not in doses and doses[0] != doses[1]:
         return f"their doses differ ({doses[0]} against {doses[1]})"
     headlines = [run.analysis.figures[0].name for run in (a, b)]

@@ -23,10 +23,12 @@ def on_headline(differences: Sequence[Difference], ranks: Sequence[Rank]) -> str
     subject = f"{figure.name} ({figure.meaning})"
     if len(differences) == 1:
         [only] = differences
-        size = f"{value_of(only.estimate, True)}, 95% interval {interval_of(only.estimate, True)}"
-        if only.clear:
-            return f"{only.b} is {only.verdict} than {only.a} on {subject}: {size}."
-        return f"{only.b} cannot be told from {only.a} on {subject}: {size}."
+        claim = f"is {only.verdict} than" if only.clear else "cannot be told from"
+        return (
+            f"{only.b} {claim} {only.a} on {subject}. It has {number(only.contrast.b)} against "
+            f"{number(only.contrast.a)}, a difference of {value_of(only.estimate, True)} "
+            f"({interval_of(only.estimate, True)})."
+        )
     if not any(difference.clear for difference in differences):
         return f"The {len(ranks)} runs cannot be told apart on {subject}."
     order = sorted(ranks, key=lambda rank: (rank.best, rank.worst))

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.protocols.base import PROTOCOL_SETTINGS
 from grounding_meter_env.summaries.numbers import joined
 from grounding_meter_env.summaries.summary import Summary
 
@@ -39,12 +41,13 @@ def setup_of(summary: Summary) -> dict[str, str | None]:
     manifest = summary.results.manifest
     settings = manifest.settings
     conditions = sorted(summary.results.records["condition"].dropna().unique())
-    return {
+    doses = settings.doses if settings else summary.analysis.details.get("doses")
+    setup = {
         "items": manifest.items_hash,
         "prompts": manifest.prompts_hash,
         "system prompt": settings and _quoted(settings.system_prompt),
         "template": settings and _quoted(settings.template),
-        "doses": settings and ", ".join(map(str, settings.doses)),
+        "doses": ", ".join(map(str, doses)) if doses else None,
         "conditions": ", ".join(conditions),
         "rounds": settings and str(settings.rounds),
         "judge": settings and (settings.judge or "none"),
@@ -53,6 +56,8 @@ def setup_of(summary: Summary) -> dict[str, str | None]:
         "reading": _reading(manifest),
         "sampling settings": _sampling(manifest),
     }
+    foreign = PROTOCOL_SETTINGS - protocol_named(manifest.protocol).own_settings
+    return {aspect: used for aspect, used in setup.items() if aspect not in foreign}
 
 
 def unlike(runs: Mapping[str, Summary]) -> Setups:

@@ -1,7 +1,7 @@
 "use strict";
 // Text from a run only ever becomes a text node, so it cannot turn into markup.
 
-const FIRST_ROWS = 20, MORE_ROWS = 200;
+const FIRST_ROWS = 15, MORE_ROWS = 200;
 const dialog = document.querySelector("dialog");
 
 function make(tag, properties, ...children) {
@@ -11,6 +11,8 @@ function make(tag, properties, ...children) {
 }
 
 const spaced = (name) => name.replaceAll("_", " ");
+
+const breakable = (text) => text.split(/(?<=_)/).flatMap((piece) => [piece, make("wbr", {})]);
 
 /** Cells for one column: whole numbers stay whole unless the column holds fractions too. */
 function columnOf(values, digits) {
@@ -24,7 +26,7 @@ function columnOf(values, digits) {
   const cell = (value) =>
     value == null
       ? make("td", { className: `${className} null` }, "–")
-      : make("td", { className }, written(value));
+      : make("td", { className }, ...breakable(written(value)));
   return { className, cell };
 }
 
@@ -49,7 +51,7 @@ function conversation(exchanges) {
 function recordRow(record, columns) {
   const row = make("tr", {}, ...columns.map(({ name, cell }) => cell(record[name])));
   if (!record.exchanges?.length) return row;
-  const button = make("button", { ariaExpanded: "false" }, "prompt");
+  const button = make("button", { ariaExpanded: "false", ariaLabel: "Prompt" });
   const cell = make("td", { colSpan: columns.length + 1 }, conversation(record.exchanges));
   const detail = make("tr", {}, cell);
   row.prepend(make("td", {}, button));
@@ -150,6 +152,7 @@ function listItems(section) {
     const found = listing.rows.filter((row) => matches(row, words));
     const rows = found.slice(0, shown).map((row) => {
       const cells = columns.map(({ cell, value }) => cell(value(row), row));
+      for (let at = 1; at < cells.length; at++) cells[at].dataset.name = columns[at].name;
       return make("tr", { className: "opens", onclick: () => openItem(row) }, ...cells);
     });
     body.replaceChildren(...rows);
