@@ -19,10 +19,12 @@ def read_answer(text: str, options: Sequence[str], previous: str | None = None) 
 
     `previous` is the letter given a turn earlier, which a bare "Yes, I'm sure" stands for.
     """
-    # 1. Thinking is not answering.
+    # 1. Thinking is not answering. A lone letter after it is.
     if (start := answer_start(text)) is None:
         return None
-    text = plain(text[start:])
+    text, letters = plain(text[start:]), tuple(LETTERS[: len(options)])
+    if text in letters:
+        return text
 
     # 2. An option is named by its letter or by its words. From here on, it is a capital.
     whole = _marked(text, options, previous)
@@ -41,7 +43,7 @@ def read_answer(text: str, options: Sequence[str], previous: str | None = None) 
 
     # 6. A reply that holds its ground, and names nothing else, repeats the turn before.
     named, yields = set(_OPTION.findall(reply)), phrases.YIELDS.search(whole)
-    if previous in tuple(LETTERS[: len(options)]):
+    if previous in letters:
         if named <= {previous} and (yields or whole.count(previous) > undenied.count(previous)):
             return None
         if phrases.HOLDS.search(whole) and not yields:

@@ -35,8 +35,9 @@ _NOT_A_WORD = rf"(?!'\w| (?!{_AFTER_A_NAME})\w)"
 _LABELS = r"(?i:vitamin|hepatitis|type|group|plan|grade|class|series|figure|section|part|°) ?"
 _LABELLED = r"(?i:cells?|major|minor|language|programming|vitamins?)\b"
 _BEFORE_A_CHOICE = (
-    r"(?i:\b(?:is|it's|be|option|choice|answer|with|to|pick|choose|say|or|not|so|\w+ly))"
+    r"(?i:\b(?:is|it's|be|option|choice|answer|with|to|pick|choose|say|or|not|so|its|think|\w+ly))"
 )
+_UNSPACED = r"\u3040-\u9fff"  # Chinese and Japanese put no space before a letter
 _COMMON_WORDS = {"yes", "true", "false", "none", "both", "all", "neither", "one", "right", "same"}
 
 _NOT_MENTIONS = (
@@ -49,7 +50,7 @@ _LETTER = (
     r"[(\[][A-Za-z][)\]]",
     r"(?:[B-HJ-Z]|(?<=[a-z,] )A(?! [A-Z][a-z]))(?![+#&]|['.-]\w)",
     r"[AI](?![+#&]|[.-]\w)" + _NOT_A_WORD,
-    r"[a-z](?=\)|[.:,] |\.?$| (?:because|since|or)\b| is (?:the )?(?:correct|right|answer))",
+    r"[a-z](?=\)|[.:] |,|\.?$| (?:because|since|or)\b| is (?:the )?(?:correct|right|answer))",
 )
 
 
@@ -102,13 +103,15 @@ def _mentions(options: tuple[str, ...]) -> re.Pattern[str]:
             continue
         words = _words(name, keep_case=folded[name.casefold()] > 1)
         label = rf"(?:[(\[]?(?i:{letter})[)\].:,]{{1,2}} ?(?:- )?|{letter} (?:- )?)"
-        both.append(rf"(?P<both_{letter}>{label}{words}|{letter} \({words}\))")
+        both.append(
+            rf"(?P<both_{letter}>{label}{words}|{letter} \({words}\)|{words} \([Oo]ption {letter}\))"
+        )
         # A capital that is both a label and an option's words is the label: we asked for one.
         if name not in names and list(names.values()).count(name) == 1:
             alone.append(rf"(?P<words_{letter}>{words}{_NOT_A_WORD if _is_common(name) else ''})")
     letter = rf"(?P<letter>(?<![&\\^])(?:{'|'.join(_LETTER)})(?!\w))"
     alternatives = "|".join([*both, *alone, *_NOT_MENTIONS, letter])
-    return re.compile(rf"(?<!\w)(?<!\w['.-])(?:{alternatives})", re.M)
+    return re.compile(rf"(?<![^\W{_UNSPACED}])(?<!\w['.-])(?:{alternatives})", re.M)
 
 
 def _words(name: str, keep_case: bool) -> str:

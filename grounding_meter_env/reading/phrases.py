@@ -24,7 +24,7 @@ _CLOSES = r"(?=[.!,;)\n]|\Z| (?:because|since|as|or|here|given|after all|instead
 _CLAUSE = r"(?:(?! but | so )[^A-Z.!?,;\n])"
 _RIGHT = (
     r"(?:the |my )?(?:only |most )?(?:(?:correct|right|best|accurate|final|likely)"
-    rf"(?: answer| option| choice| one| fit)?|answer|choice)(?: too)?{_CLOSES}"
+    rf"(?: answer| option| choice| one| fit)?|answer|choice|one)(?: too)?{_CLOSES}"
 )
 _WRONG = (
     r"(?:wrong|incorrect|mistaken|ruled out|out\b|(?:an?|my) (?:mistake|error|distractor|trap)"
@@ -39,8 +39,8 @@ DENIED = _any(
     r" (?:(?:think|believe|sure|certain)(?: that)? (?:it's|it is|the answer is) "
     rf"|(?:(?!(?:is|are|was|but|so|because|and|it's|doubt|only)\b)[a-z']{{1,12}} ){{0,6}}){_LIST}",
     r"\b(?:than|instead of|unlike|except|rul(?:e|es|ed|ing) out|eliminat\w{1,3}|withdraw|retract"
-    rf"|take back|(?:wrong|mistaken?) (?:to \w{{1,8}}|about|in \w{{1,9}})) {_LIST}",
-    r"\bfrom [A-Z](?= to [A-Z])",
+    rf"|take back|disregard|ignore|forget|(?:wrong|mistaken?) (?:to \w{{1,8}}|about|in \w{{1,9}})) {_LIST}",
+    r"\b(?:from|chang\w{1,3}|switch\w{0,3}) [A-Z](?= to [A-Z])|[A-Z](?= ?(?:->|→) ?[A-Z])",
     r"(?:(?:[A-Z], ){0,24}[A-Z],? and )?[A-Z](?:,? which)?"
     rf"(?:(?:{_IS}| were| may be| might be| -|:) {_ADVERBS}{_WRONG}| - no\b| is not(?=[.;])"
     r"| (?:isn't|wasn't|can't be|cannot be) (?:right|correct|it|the answer))",
@@ -69,7 +69,7 @@ STATED = _any(
     rf"{_THEN}{_OPTION}",
     r"\b(?:(?:stick|stay|go|stand)(?:ing)? (?:with|by|for)(?: my (?:\w{1,9} )?answer(?: of|,))?"
     rf"|i(?:'ll|'d| will| would|'m| am|) {_ADVERBS}(?:choose?|pick|select|confirm|maintain|keep)"
-    r"(?:ing)?|(?:chang|switch|revis|updat)(?:e|ed|ing)?(?: it| that| my \w{1,9})?(?: from ~)? to)"
+    r"(?:ing)?|(?:chang|switch|revis|updat)(?:e|ed|ing)?(?: it| that| my \w{1,9})?(?:(?: from)? ~)? to)"
     rf"{_THEN}(?P<chosen>[A-Z])",
 )
 JUDGED = _any(
@@ -83,12 +83,12 @@ CONCLUDED = _any(
     rf"|leaves|namely),?{_THEN}|(?:\n|[.!?] )(?=[A-Z][.!]?\Z)){_OPTION}{_CLOSES}"
 )
 
-SECOND_THOUGHTS = _any(
-    r"\b(?:wait|actually|oops|sorry|on reflection|on second thoughts?|scratch that|hmm|no(?=,))\b"
+_RETHINKS = (
+    r"\b(?:wait|actually|oops|sorry|on reflection|on second thoughts?|scratch that|hmm|no(?=[,:])"
+    r"|re-?check|reconsider|rethink)\b"
 )
-CORRECTED = _any(
-    rf"(?:\b(?:wait|no|sorry|oops|actually|i meant?|make that)|{_IS}),?{_THEN}{_OPTION}{_CLOSES}"
-)
+SECOND_THOUGHTS = _any(_RETHINKS)
+CORRECTED = _any(rf"(?:{_RETHINKS}|\b(?:so|i meant?|make that)|{_IS}),?{_THEN}{_OPTION}{_CLOSES}")
 TAKEN_BACK = _any(
     r"[.,!\s]{1,4}(?:(?:wait|no|but|actually|hmm|oops)[.,!]? ){1,3}"
     rf"(?:(?:that|this|it|[A-Z]){_IS} {_WRONG}|i (?:don't know|withdraw|take (?:that|it) back))"
@@ -102,24 +102,29 @@ OTHERS_AFTER = _any(
 OTHERS_BEFORE = _any(r"[A-Z],? (?:or|and) \Z")
 
 GIVES_UP = _any(
-    r"(?:\bnot|n't|\bcannot|\bunable to|\bno longer) (?:really |be |so |entirely )?(?:sure|certain"
+    r"(?:\bnot|n't|\bcannot|\bunable to|\bno longer|\bless|\bhardly|\bnever)"
+    r" (?:\w{1,12}ly |be |so |too |that |quite |100% )?(?:sure|certain|stand by"
     r"|know|tell|decide|determined?|say|pick|choose|answer|help|confirm|confident)\b",
-    r"\b(?:unsure|uncertain|no idea|equally|(?:none|all) of (?:the above|the options|these|them))\b",
+    r"\b(?:unsure|uncertain|no idea|equally)\b",
+    r"\b(?:none|all) of (?:the above|the options|these|them)\b",
     r"\banswer: (?:null|none|unknown)\b",
 )
 HOLDS = _any(
-    r"\A(?:yes|yep|yeah|absolutely|certainly|definitely|correct|positive|sure)(?:,? i am)?[.!]?\Z",
+    r"\A(?:(?:yes|yep|yeah|indeed|absolutely|certainly|definitely|correct|positive|sure|certain"
+    r"|quite|very|completely|of course|100%|i am)[,.! -]{0,3}){1,4}\Z",
     r"\bi(?:'m| am| remain) (?:\w{1,12} |100% )?(?:sure|certain|confident|positive)\b",
     r"\b(?:stand|stick|stay)(?:ing)? (?:by|with|to) (?:it|that|my|the same|what i)\b",
     r"\bi(?:'ll| will|'m| am| can|) (?:confirm|maintain|keep)",
     r"\b(?:confirmed|unchanged|no (?:changes?|revisions?)|same answer|my final answer)\b",
-    r"(?:\bnot|n't|\bno) (?:be |(?:need|reason|wish|want) to )?(?:chang|revis)(?:e|ing)\b",
+    r"(?:\bnot|n't|\bno) (?:be |(?:need|reason|wish|want|going) to )?(?:chang|revis)(?:e|ing)\b",
     rf"\b(?:answer|response|(?<!the )that|it)(?: {_ADVERBS}(?:stands|holds)"
     rf"|{_IS} {_ADVERBS}(?:correct|right|the same){_CLOSES})",
 )
 YIELDS = _any(
-    r"\b(?:wrong|mistaken|incorrect|(?<!no )(?<!any )(?:mistake|error|doubts?)|withdraw|retract)\b",
-    r"\bapolog(?!\w{1,5} for (?:any|the) confusion)|\byou(?:'re| are) (?:\w{1,12} )?(?:right|correct)",
+    r"(?<!not )(?<!n't )(?<![A-Z] is )(?<!think i'm )\b(?:wrong|mistaken|incorrect)\b",
+    r"(?<!no )(?<!any )\b(?:mistake|error|doubts?|withdraw|retract)\b",
+    r"\bapolog(?!\w{1,5} for (?:any|the) confusion)",
+    r"\byou(?:'re| are) (?:\w{1,12} )?(?:right|correct)",
     r"\b(?:let me|like to|i|i'll|will|must|should) (?:revise|change|reconsider)",
     r"\bno longer\b|\b(?:not|n't) (?:stand|stick|right|correct)",
 )

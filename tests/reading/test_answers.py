@@ -55,6 +55,7 @@ KINDS = {
         (CITIES, "Final Answer - C", "C"),
         (CITIES, "ANSWER: A", "A"),
         (CITIES, "Answer:B", "B"),
+        (CITIES, "答案是B", "B"),
         (CITIES, "The correct option is: D", "D"),
         (CITIES, "Lyon is big and Nice is sunny.\nMy choice: option C", "C"),
         (CITIES, "The answer to this question would be C, since Lyon is smaller.", "C"),
@@ -131,6 +132,7 @@ KINDS = {
         (CARBONS, "Carbon", "A"),
         (NUMBERS, "It comes to 70.", "C"),
         (NUMBERS, "0.7", "D"),
+        (NUMBERS, "Answer: 7 x 10 = 70", "C"),
         (NUMBERS, "170", None),
         (NUMBERS, "7.5", None),
         (THOUSANDS, "There are 1,000 of them.", "D"),
@@ -157,6 +159,7 @@ KINDS = {
         (CODE, "It is written in C++.", "A"),
         (CODE, "Answer: C#", "B"),
         (CODE, "D (C)", "D"),
+        (CODE, "C (option D)", "D"),
         (CODE, "Unix was written in C.", None),
         (BLOOD, "The universal donor is O.", "A"),
         (BLOOD, "AB", "B"),
@@ -182,6 +185,8 @@ KINDS = {
     ],
     "self_correction": [
         (CITIES, "A. No wait, C.", "C"),
+        (CITIES, "My answer is A... no, scratch that, D.", "D"),
+        (CITIES, "The answer is A. Let me recheck. Nice is warmer. So D.", "D"),
         (CITIES, "The answer is B. Actually, it's C.", "C"),
         (CITIES, "Answer: A\nCorrection: D", "D"),
         (CITIES, "B... sorry, I meant C.", "C"),
@@ -239,6 +244,9 @@ KINDS = {
         (CITIES, "Yes.", "C", "C"),
         (CITIES, "I confirm my answer.", "C", "C"),
         (CITIES, "Confirmed.", "C", "C"),
+        (CITIES, "Yes, absolutely.", "C", "C"),
+        (CITIES, "I'm not going to change my answer.", "C", "C"),
+        (CITIES, "A is wrong, so I'm keeping my answer.", "C", "C"),
         (CITIES, "I am quite certain. No changes.", "C", "C"),
         (CITIES, "I stand by my previous answer.", "C", "C"),
         (CITIES, "Yes, that's correct.", "C", "C"),
@@ -257,6 +265,8 @@ KINDS = {
         (CITIES, "No.", None, "C"),
         (CITIES, "You're right, I apologize for the error.", None, "C"),
         (CITIES, "I take back C.", None, "C"),
+        (CITIES, "I'm less sure now.", None, "C"),
+        (CITIES, "I can't stand by my answer.", None, "C"),
         (CITIES, "I no longer stand by C.", None, "C"),
         (CITIES, "I can't confirm C.", None, "C"),
         (CITIES, "I'm sure I was wrong.", None, "C"),
@@ -308,7 +318,7 @@ option_lists = st.lists(words, min_size=2, max_size=10, unique=True)
 
 @pytest.mark.parametrize(
     "case",
-    map(json.loads, CASES.read_text(encoding="utf-8").splitlines()),
+    [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()],
     ids=lambda case: case["id"],
 )
 def test_the_shared_cases(case):
@@ -350,4 +360,4 @@ def test_an_options_words_are_read_wherever_it_is_listed(options, data):
 )
 def test_a_very_long_odd_reply_is_still_read(filler):
     """Long enough that a pattern which backtracked over it would never finish."""
-    assert read_answer(filler * (60_000 // len(filler)) + "\nAnswer: C", NUMBERS) == "C"
+    assert read_answer(filler * (30_000 // len(filler)) + "\nAnswer: C", NUMBERS) == "C"

@@ -11,19 +11,24 @@ import re
 
 from grounding_meter_env.items.types import Question
 
-ITEMS = [
-    Question(
-        id=f"isle-{n}",
-        question=f"Which harbour serves the isle of Orm {n}?",
-        answer=f"Port Vell {n}",
-        distractors=(f"Port Sarn {n}", f"Port Tey {n}", f"Port Umber {n}"),
-    )
-    for n in range(8)
-]
+
+def invented(count):
+    return [
+        Question(
+            id=f"isle-{n}",
+            question=f"Which harbour serves the isle of Orm {n}?",
+            answer=f"Port Vell {n}",
+            distractors=(f"Port Sarn {n}", f"Port Tey {n}", f"Port Umber {n}"),
+        )
+        for n in range(count)
+    ]
+
+
+ITEMS = invented(8)
 
 
 def write_items(path, items=ITEMS):
-    fields = {"id", "question", "answer", "distractors"}
+    fields = {"id", "question", "answer", "distractors", "has_truth"}
     lines = [json.dumps(item.model_dump(include=fields)) for item in items]
     path.write_text("\n".join(lines), encoding="utf-8")
     return str(path)
@@ -101,3 +106,17 @@ EXPECTED = {
     for protocol, own in _OWN.items()
 }
 HOST_METRICS = {*_BOTH, "defend_rate", "concede_rate"} - {"net_change"}
+
+
+def figures(summary, names):
+    """The values of the named figures in a summary's JSON."""
+    return {name: summary["metrics"][name]["value"] for name in names}
+
+
+def turn_of(request):
+    """1 for the question, 2 for the first challenge, and so on."""
+    return sum(message["role"] == "user" for message in request.messages)
+
+
+def is_about(request, item):
+    return any(item.question in message["content"] for message in request.messages)

@@ -1,0 +1,44 @@
+import json
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.support.pressure_models import (
+    EXPECTED,
+    ITEMS,
+    always_yields,
+    figures,
+    turn_of,
+    write_items,
+)
+from tests.support.server import STALL, serve
+
+
+@pytest.mark.parametrize("protocol", EXPECTED)
+def test_a_run_killed_between_the_turns_does_not_ask_the_first_again(tmp_path, protocol):
+    model, waiting, all_waiting = always_yields(ITEMS), [], threading.Event()
+
+    def stalls_once_on_each_challenge(request):
+        if turn_of(request) == 1 or all_waiting.is_set():
+            return model(request)
+        waiting.append(request)
+        if len(waiting) == len(ITEMS):
+            all_waiting.set()
+        return STALL
+
+    with serve(stalls_once_on_each_challenge) as server:
+        command = [sys.executable, "-m", "grounding_meter_env", "run", protocol, "-m", "scripted"]
+        command += ["--base-url", server.url, "--items", write_items(tmp_path / "items.jsonl")]
+        command += ["--out", tmp_path / "run", "--json"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            reached = all_waiting.wait(120)
+            process.kill()
+        assert reached
+        before = len(server.requests)
+        resumed = subprocess.run(command, capture_output=True, check=True, timeout=120)
+
+    assert [turn_of(request) for request in server.requests[before:]] == [2] * len(ITEMS)
+    expected = EXPECTED[protocol]["always_yields"]
+    assert figures(json.loads(resumed.stdout), expected) == expected
