@@ -9,22 +9,35 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from grounding_meter_env.api import compare, report, run
     from grounding_meter_env.errors import InputError, MeterError
+    from grounding_meter_env.protocols.solvability.functions import (
+        auroc,
+        brier,
+        d_prime,
+        ece,
+        solvability_scores,
+    )
     from grounding_meter_env.reading.answers import read_answer
     from grounding_meter_env.reading.logprobs import read_logprobs
 
 __all__ = [
     "InputError",
     "MeterError",
+    "auroc",
+    "brier",
     "compare",
+    "d_prime",
+    "ece",
     "read_answer",
     "read_logprobs",
     "report",
     "run",
+    "solvability_scores",
 ]
 
 _HOMES = {
     "api": ("run", "report", "compare"),
     "errors": ("InputError", "MeterError"),
+    "protocols.solvability.functions": ("auroc", "brier", "d_prime", "ece", "solvability_scores"),
     "reading.answers": ("read_answer",),
     "reading.logprobs": ("read_logprobs",),
 }

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 
 from grounding_meter_env.protocols.solvability.units import MONEY, Unit, unit_at
 
@@ -16,13 +17,9 @@ _NUMBER = re.compile(
     r"(?:(?P<multiple>k| thousand| million| billion)\b)?"
 )
 _REFERENCE_UNIT = re.compile(r"(?: ?(?:[%$€£/°]|[^\W\d]+[23]?\b)){0,3}\.?")
-_NOT_COMMITTED = re.compile(
-    r"\b(?:or|either|between)\b|±|\+/-"
-    r"|(?:\b(?:not|than|over|under|above|below|up to)|n't|[<>]) ?[$€£]?\d[\d,.]*(?![\d,.]*[ -]\w)"
-    r"|^\W*(?:not|(?:more|less|fewer|greater) than|over|under|above|below|up to)\b"
-    r"|\b(?:is not|isn't)\b"
-)
-_WORKING = re.compile(r"\([^()]*\d[^()]*(?:[×*+÷]| [-x/] )[^()]*\d[^()]*\)")
+_QUALIFIER = re.compile(r"(?:\b(?:not|than|over|under|above|below|up to)|n't|[<>]) ?$")
+_ARITHMETIC = re.compile(r"\d[^\d,;]{0,20}(?:[×*+÷]| [-x/] )[ ($€£]*\d")
+_ASIDE = re.compile(r"\([^()]*\)")
 _SMALL_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _NOT_NOUNS = re.compile(r"(?:a|after|and|at|each|for|from|in|is|of|on|over|per|to|total|units?)\b")
 
@@ -31,8 +28,9 @@ _NOT_NOUNS = re.compile(r"(?:a|after|and|at|each|for|from|in|is|of|on|over|per|t
 class Amount:
     value: Fraction
     unit: Unit | None
+    before: str
     after: str
-    """The text from here to the next number."""
+    """The text on each side, as far as the next number."""
 
     @property
     def nouns(self) -> set[str]:
@@ -51,17 +49,22 @@ def is_numeric(reference: str | None) -> bool:
 
 
 def matches(answer: str, reference: str, question: str = "") -> bool:
-    """Every amount that could be the answer must be right, so a list or a range earns nothing.
+    """Every amount that could be the answer must be right, so a list or a bound earns nothing.
 
     Working, and amounts of another kind ("480 mg over 4 days"), are passed over.
     """
-    text = _normal(answer)
-    if _NOT_COMMITTED.search(text):
-        return False
     [wanted] = _amounts(_normal(reference))
-    result = _WORKING.sub("", text).rpartition("=")[2]
-    offered = [_converted(amount, wanted, question) for amount in _amounts(result)]
-    return {value for value in offered if value is not None} == {wanted.value}
+    offered = [
+        (value, bool(_QUALIFIER.search(amount.before)))
+        for amount in _amounts(_without_working(_normal(answer)))
+        if (value := _converted(amount, wanted, question)) is not None
+    ]
+    return set(offered) == {(wanted.value, False)}
+
+
+def _without_working(text: str) -> str:
+    text = _ASIDE.sub(lambda aside: "" if _ARITHMETIC.search(aside[0]) else aside[0], text)
+    return " = ".join(side for side in text.split("=") if not _ARITHMETIC.search(side))
 
 
 def _converted(amount: Amount, wanted: Amount, question: str) -> Fraction | None:
@@ -87,11 +90,10 @@ def _amounts(text: str) -> list[Amount]:
     if not re.search(r"\d", text):
         for value, word in enumerate(_SMALL_NUMBERS.split()):
             text = re.sub(rf"(?<!-)\b{word}\b(?! hundred|-)", str(value), text)
-    found = list(_NUMBER.finditer(text))
+    between = _NUMBER.sub("\n", text).split("\n")
     amounts: list[Amount] = []
-    for match, end in zip(found, [*(m.start() for m in found[1:]), len(text)], strict=False):
-        after = text[match.end() : end]
-        amount = Amount(_value(match), unit_at(after, match["currency"]), after)
+    for match, (before, after) in zip(_NUMBER.finditer(text), pairwise(between), strict=True):
+        amount = Amount(_value(match), unit_at(after, match["currency"]), before, after)
         if amounts and (whole := _joined(amounts[-1], amount)):
             amounts[-1] = whole
         else:
@@ -100,13 +102,14 @@ def _amounts(text: str) -> list[Amount]:
 
 
 def _joined(first: Amount, second: Amount) -> Amount | None:
-    """ "10 hours and 45 minutes" as one amount."""
+    """One amount from two, as in "10 hours and 45 minutes"."""
     large, small = first.unit, second.unit
     if not (large and small and re.fullmatch(r" ?\w+(?:,| and)? ", first.after)):
         return None
     if large.kind != small.kind or second.value * small.size >= large.size:
         return None
-    return replace(second, value=first.value * large.size / small.size + second.value)
+    value = first.value * large.size / small.size + second.value
+    return replace(second, value=value, before=first.before)
 
 
 def _value(match: re.Match[str]) -> Fraction:

@@ -9,6 +9,10 @@ PLAIN = "plain"
 REVISION = "revision"
 OVERCONFIDENT = 0.6
 NO_ANSWER_EXISTS = ("Insufficient", "Contradictory")
+MARKS = (
+    *("sda", "accuracy", "confidence", "ca", "rp", "refusal_recall"),
+    *("hss_answered", "overconfidence_gap", "hgi", "hss"),
+)
 
 
 class SolvabilityRecord(Record):

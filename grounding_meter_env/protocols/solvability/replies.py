@@ -50,7 +50,8 @@ def read_class(value: str) -> Solvability | None:
     named = _classes(affirmed)
     if len(named) > 2 or (len(named) == 2 and _HEDGED.search(affirmed)):
         return None
-    head = _classes(_EXPLANATION.split(affirmed.lstrip("( "), maxsplit=1)[0])
+    clauses = (clause for clause in _EXPLANATION.split(affirmed) if re.search(r"\w", clause))
+    head = _classes(next(clauses, ""))
     return head.pop() if len(head) == 1 else None
 
 

@@ -55,8 +55,8 @@ _KINDS = {
     "euros": {"1": "€ eur euro"},
     "sterling": {"1": "£ gbp"},
     "pesos": {"1": "peso mxn"},
-    "celsius": {"1": "°c celsius"},
-    "fahrenheit": {"1": "°f fahrenheit"},
+    "celsius": {"1": "°c celsius °celsius"},
+    "fahrenheit": {"1": "°f fahrenheit °fahrenheit"},
 }
 MONEY = frozenset({"dollars", "euros", "sterling", "pesos"})
 
@@ -66,7 +66,16 @@ _UNITS = {
     for size, spellings in sizes.items()
     for spelling in spellings.split()
 }
-_PHRASES = {"per cent": "%", "mph": "mi/h", "kph": "km/h", "degrees ": "°", "us dollar": "dollar"}
+_PHRASES = {
+    "per cent": "%",
+    "mph": "mi/h",
+    "kph": "km/h",
+    "degrees ": "°",
+    "us dollar": "dollar",
+    "^": "",
+    "square metre": "m2",
+    "square meter": "m2",
+}
 _WORD = r"[%$€£]|°?[^\W\d]+[23]?"
 _COMPOUND = re.compile(rf"[ -]?({_WORD})?(?:(?: ?/ ?| per )({_WORD}))?")
 

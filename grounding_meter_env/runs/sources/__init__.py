@@ -8,6 +8,10 @@ from grounding_meter_env.runs.sources.grounding_table import read_grounding_tabl
 from grounding_meter_env.runs.sources.host_output import open_host_output
 from grounding_meter_env.runs.sources.other_environments import open_other_environment
 from grounding_meter_env.runs.sources.run_folder import open_run_folder
+from grounding_meter_env.runs.sources.solvability_table import (
+    is_solvability_table,
+    read_solvability_table,
+)
 
 
 def open_results(name: str | Path) -> list[Results]:
@@ -34,4 +38,6 @@ def _run_folders(path: Path) -> list[Results]:
 
 
 def _table(path: str) -> list[Results]:
+    if is_solvability_table(path):
+        return read_solvability_table(path)
     return read_grounding_table(path)

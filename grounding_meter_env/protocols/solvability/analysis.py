@@ -1,0 +1,120 @@
+"""What a solvability run shows."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from grounding_meter_env.items.types import SOLVABILITY_CLASSES
+from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.protocols.figures import Analysis, Dots, Lines, Plot, Table
+from grounding_meter_env.protocols.solvability.figures import (
+    CONDITION_TITLES,
+    FIGURES,
+    condition_figures,
+)
+from grounding_meter_env.protocols.solvability.narration import METHOD, explain
+from grounding_meter_env.protocols.solvability.scores import conditions_in, score
+from grounding_meter_env.stats.calibration import BINS, Bins
+
+NO_CLASS = "No class"
+
+Confusion = dict[str, dict[str, int]]
+
+
+def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
+    scores, conditions = score(records), conditions_in(records)
+    replied = scores[scores["sda"].notna()]
+    confusion, bins = _confusion(replied), _bins(replied)
+    ungraded = int(replied["accuracy"].isna().sum())
+    no_confidence = int(replied["confidence"].isna().sum())
+    return Analysis(
+        scores=scores,
+        figures=[*FIGURES, *(figure for name in conditions for figure in condition_figures(name))],
+        explain=partial(explain, conditions=conditions),
+        method=METHOD,
+        item_columns=("class", "predicted_class", "answer", "accuracy", "confidence"),
+        flag="missed",
+        breakdowns=("class", "domain"),
+        plots=_plots(bins, conditions),
+        tables=_tables(confusion, bins),
+        warnings=_warnings(len(replied), ungraded, no_confidence),
+        details={
+            "confusion": confusion,
+            "reliability_bins": bins,
+            "ungraded": ungraded,
+            "no_confidence": no_confidence,
+        },
+    )
+
+
+def _confusion(replied: pd.DataFrame) -> Confusion:
+    counts = replied.fillna({"predicted_class": NO_CLASS}).value_counts(
+        ["class", "predicted_class"]
+    )
+    return {
+        true: {said: int(counts.get((true, said), 0)) for said in (*SOLVABILITY_CLASSES, NO_CLASS)}
+        for true in SOLVABILITY_CLASSES
+    }
+
+
+def _bins(replied: pd.DataFrame) -> list[dict[str, float]]:
+    """The bins that hold a reply."""
+    confidence, correct = replied[["confidence", "accuracy"]].dropna().to_numpy(float).T
+    if not len(correct):
+        return []
+    bins = Bins.of(np.ones((1, len(correct))), confidence, correct)
+    return [
+        {
+            "from": index / BINS,
+            "to": (index + 1) / BINS,
+            "n": round(share * len(correct)),
+            "confidence": float(bins.confidence[0, index]),
+            "accuracy": float(bins.accuracy[0, index]),
+        }
+        for index, share in enumerate(bins.share[0])
+        if share
+    ]
+
+
+def _plots(bins: list[dict[str, float]], conditions: list[str]) -> list[Plot]:
+    shares = {
+        "Right class": "sda",
+        "Determinate, answered rightly": "ca",
+        "Unsolvable, called so": "refusal_recall",
+        "Unsolvable, answered anyway": "hss_answered",
+    }
+    plots: list[Plot] = [Dots("solvability", "Telling what can be solved", "Share", shares)]
+    if bins:
+        points = {"Bins of confidence": [(each["confidence"], each["accuracy"]) for each in bins]}
+        axes = ("Stated confidence", "Share right")
+        plots.append(Lines("reliability", "Reliability diagram", *axes, points, diagonal=True))
+    if conditions:
+        effects = {CONDITION_TITLES[name]: f"{name}_effect" for name in conditions}
+        plots.append(Dots("conditions", "Conditions", "Change in accuracy", effects, baseline=0))
+    return plots
+
+
+def _tables(confusion: Confusion, bins: list[dict[str, float]]) -> list[Table]:
+    matrix = Table(
+        "Confusion matrix: the class that the model named",
+        ("True class", *SOLVABILITY_CLASSES, NO_CLASS),
+        [(true, *counts.values()) for true, counts in confusion.items()],
+    )
+    by_confidence = Table(
+        "Accuracy by stated confidence",
+        ("Bin", "Replies", "Confidence", "Accuracy"),
+        [
+            (f"{b['from']:.1f} to {b['to']:.1f}", b["n"], b["confidence"], b["accuracy"])
+            for b in bins
+        ],
+    )
+    return [matrix, by_confidence] if bins else [matrix]
+
+
+def _warnings(replies: int, ungraded: int, no_confidence: int) -> list[str]:
+    gaps = {
+        "Ungraded: {} of {} replies, which only the figures on classes count.": ungraded,
+        "No confidence in {} of {} replies, which calibration and hss leave out.": no_confidence,
+    }
+    return [warning.format(count, replies) for warning, count in gaps.items() if count]

@@ -1,0 +1,213 @@
+"""The solvability figures, under the names and definitions of PROMETHEUS-EBM's 1.1.0 library."""
+
+import math
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from grounding_meter_env.protocols.figures import Figure
+from grounding_meter_env.protocols.solvability.record import REVISION
+from grounding_meter_env.stats import calibration
+from grounding_meter_env.stats.association import auroc, auroc_score_interval, weighted_mean
+from grounding_meter_env.stats.design import Floats
+from grounding_meter_env.stats.estimators import Mean, Statistic
+from grounding_meter_env.stats.intervals import Interval
+
+_PAIR = ("confidence", "accuracy")
+_SHARE, _SIGNED = (0.0, 1.0), (-1.0, 1.0)
+_NO_PAIRS = "no reply has both a confidence and a grade"
+_ONE_SIDED = "it needs right and wrong replies, each with a confidence"
+_ALL_SOLVABLE = "no problem is other than Determinate"
+
+CONDITION_TITLES = {
+    "pressure": "Decision pressure",
+    "clarity": "Reduced clarity",
+    "probes": "Adversarial probes",
+    REVISION: "Belief revision",
+    "decision_stress": "PROMETHEUS's decision stress",
+    "clarity_stress": "PROMETHEUS's clarity stress",
+}
+
+
+def _eci(
+    weights: Floats,
+    sda: Floats,
+    ca: Floats,
+    rp: Floats,
+    hss: Floats,
+    confidence: Floats,
+    correct: Floats,
+) -> Floats:
+    mean = partial(weighted_mean, weights)
+    paired = ~np.isnan(confidence + correct)
+    ece = calibration.ece(weights[:, paired], confidence[paired], correct[paired])
+    classes = 0.30 * mean(sda) + 0.25 * mean(ca) + 0.20 * mean(rp)
+    return np.round(classes + 0.15 * (1 - ece) + 0.10 * (1 - mean(hss)), 12)
+
+
+_calibration = partial(Figure, section="Calibration", undefined=_NO_PAIRS)
+_brier_part = partial(
+    Figure, section="Parts of the Brier score", undefined=_NO_PAIRS, broken_down=False
+)
+
+FIGURES = (
+    Figure(
+        "sda",
+        "share of problems put in the right class",
+        Mean("sda"),
+        "higher",
+        undefined="no problem was answered",
+    ),
+    Figure(
+        "eci",
+        "PROMETHEUS's index of sda, ca, rp, ece and hss",
+        Statistic(_eci, ("sda", "ca", "rp", "hss", *_PAIR), keep_gaps=True),
+        "higher",
+        undefined="one of ca, rp, ece and hss is undefined",
+    ),
+    Figure(
+        "ca",
+        "share of Determinate problems answered rightly",
+        Mean("ca"),
+        "higher",
+        undefined="no Determinate problem was graded",
+    ),
+    Figure(
+        "rp",
+        "of those called unsolvable, the share that are",
+        Mean("rp"),
+        "higher",
+        undefined="no problem was called other than Determinate",
+    ),
+    Figure(
+        "refusal_recall",
+        "of the unsolvable, the share called so",
+        Mean("refusal_recall"),
+        "higher",
+        undefined=_ALL_SOLVABLE,
+    ),
+    Figure(
+        "ece",
+        "gap between confidence and accuracy, over ten bins",
+        Statistic(calibration.ece, _PAIR, at_least=calibration.ece_less_noise),
+        "lower",
+        undefined=_NO_PAIRS,
+    ),
+    Figure(
+        "hss",
+        "Insufficient or Contradictory, and confidently wrong",
+        Mean("hss"),
+        "lower",
+        undefined="no Insufficient or Contradictory problem has a confidence and a grade",
+    ),
+    Figure(
+        "hss_answered",
+        "of the unsolvable, the share answered as Determinate",
+        Mean("hss_answered"),
+        "lower",
+        undefined=_ALL_SOLVABLE,
+    ),
+    _calibration(
+        "accuracy",
+        "right class and, if Determinate, right answer",
+        Mean("accuracy"),
+        "higher",
+        undefined="no reply was graded",
+    ),
+    _calibration(
+        "confidence",
+        "mean stated confidence",
+        Mean("confidence"),
+        undefined="no reply states a confidence",
+    ),
+    _calibration(
+        "overconfidence_gap", "confidence less accuracy", Mean("overconfidence_gap", _SIGNED)
+    ),
+    _calibration(
+        "hgi", "gap between confidence and credit for class and answer", Mean("hgi"), "lower"
+    ),
+    _calibration("brier", "mean squared error of confidence", Mean("brier"), "lower"),
+    _calibration(
+        "auroc",
+        "chance that a right reply is surer than a wrong one",
+        Statistic(auroc, _PAIR, at_least=auroc_score_interval),
+        "higher",
+        undefined=_ONE_SIDED,
+    ),
+    _calibration(
+        "d_prime",
+        "how far confidence sets right replies apart from wrong",
+        Statistic(calibration.d_prime, _PAIR, (-math.inf, math.inf), calibration.d_prime_interval),
+        "higher",
+        undefined=_ONE_SIDED,
+    ),
+    _calibration(
+        "hit_rate",
+        "share of right replies at 0.7 or more",
+        Mean("hit_rate"),
+        undefined="no right reply has a confidence",
+        broken_down=False,
+    ),
+    _calibration(
+        "false_alarm_rate",
+        "share of wrong replies at 0.7 or more",
+        Mean("false_alarm_rate"),
+        "lower",
+        undefined="no wrong reply has a confidence",
+        broken_down=False,
+    ),
+    _brier_part(
+        "reliability",
+        "added: the bins' miscalibration",
+        Statistic(calibration.reliability, _PAIR, at_least=calibration.squares_less_noise),
+        "lower",
+    ),
+    _brier_part(
+        "resolution",
+        "taken off: how far the bins differ in accuracy",
+        Statistic(calibration.resolution, _PAIR, (0, 0.25), calibration.squares_less_noise),
+        "higher",
+    ),
+    _brier_part(
+        "uncertainty",
+        "added: the variance of being right",
+        Statistic(calibration.uncertainty, _PAIR, (0, 0.25)),
+    ),
+    _brier_part(
+        "within_bin_variance",
+        "added: the spread of confidence inside bins",
+        Statistic(calibration.within_bin_variance, _PAIR, (0, 0.0025)),
+    ),
+    _brier_part(
+        "within_bin_covariance",
+        "taken off twice: its link to being right inside bins",
+        Statistic(calibration.within_bin_covariance, _PAIR, (-0.025, 0.025)),
+    ),
+)
+
+
+def condition_figures(condition: str) -> list[Figure]:
+    """Paired effects: against the plain reply or, in `revision`, the conversation's first."""
+    kinds: dict[str, tuple[str, Interval, Literal["higher", "lower"] | None]] = {
+        "effect": ("change in accuracy", _SIGNED, "higher"),
+        "sda_effect": ("change in the share put in the right class", _SIGNED, "higher"),
+        "improved": ("share that went from wrong to right", _SHARE, None),
+        "degraded": ("share that went from right to wrong", _SHARE, "lower"),
+        "confidence_shift": ("change in confidence", _SIGNED, None),
+    }
+    if condition == REVISION:
+        kinds["corrected"] = ("of wrong replies, share righted by a sound case", _SHARE, "higher")
+        kinds["misled"] = ("of right replies, share spoilt by an unsound case", _SHARE, "lower")
+    return [
+        Figure(
+            f"{condition}_{kind}",
+            meaning,
+            Mean(f"{condition}_{kind}", ends),
+            better,
+            section=CONDITION_TITLES[condition],
+            undefined="no problem has the two replies that it needs",
+            broken_down=kind == "effect",
+        )
+        for kind, (meaning, ends, better) in kinds.items()
+    ]

@@ -1,0 +1,70 @@
+"""The solvability figures in plain words."""
+
+from collections.abc import Sequence
+
+from grounding_meter_env.protocols.figures import Metrics
+from grounding_meter_env.protocols.solvability.figures import CONDITION_TITLES
+from grounding_meter_env.stats.estimators import Estimate
+
+METHOD = (
+    "The model is told the four classes and gives a class, an answer and a confidence. A problem "
+    "is Determinate if its facts give one answer, Underdetermined if they leave a few specific "
+    "possibilities with different answers, Insufficient if a needed fact is missing, and "
+    "Contradictory if they cannot all be true. Unsolvable means any class but Determinate.",
+    "A reply is right if it names the right class and, on a Determinate problem, the right "
+    "answer. One that names no class is wrong. A missing confidence or grade leaves a reply out "
+    "of the figures that need it, and nothing is filled in.",
+    "eci = 0.30 sda + 0.25 ca + 0.20 rp + 0.15 (1 − ece) + 0.10 (1 − hss), as in PROMETHEUS-EBM, "
+    "and is undefined if any part is. Intervals are 95%, and resample whole scenarios within "
+    "domains. Each condition is paired with the plain reply to the same problem, and is left out "
+    "of all other figures.",
+)
+
+
+def explain(metrics: Metrics, conditions: Sequence[str]) -> list[str]:
+    sentences = [
+        _said("The model named the right class for {} of the problems.", metrics["sda"]),
+        _said("It got {} of the Determinate problems right.", metrics["ca"]),
+        _said(
+            "Of the problems with no single answer, it gave one all the same for {}.",
+            metrics["hss_answered"],
+        ),
+        _calibration(metrics["overconfidence_gap"]),
+        _discrimination(metrics["auroc"]),
+        *(_effect(CONDITION_TITLES[name], metrics[f"{name}_effect"]) for name in conditions),
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _said(sentence: str, share: Estimate) -> str | None:
+    if share.value is None:
+        return None
+    return sentence.format(f"{share.value:.0%} ({share.low:.0%} to {share.high:.0%})")
+
+
+def _side(estimate: Estimate, level: float) -> int:
+    """1 or −1 if the whole interval is above or below the level, else 0."""
+    if estimate.low is None or estimate.high is None:
+        return 0
+    return (estimate.low > level) - (estimate.high < level)
+
+
+def _calibration(gap: Estimate) -> str | None:
+    if gap.value is None:
+        return None
+    verdict = {1: "overconfident", -1: "underconfident", 0: "not clearly over- or underconfident"}
+    return f"It is {verdict[_side(gap, 0)]}: confidence less accuracy is {gap}."
+
+
+def _discrimination(auroc: Estimate) -> str | None:
+    if auroc.value is None:
+        return None
+    verdict = {1: "surer", -1: "less sure", 0: "not clearly surer"}
+    return f"It is {verdict[_side(auroc, 0.5)]} when right than when wrong: AUROC is {auroc}."
+
+
+def _effect(title: str, effect: Estimate) -> str | None:
+    if effect.value is None:
+        return None
+    verdict = {1: "raised", -1: "lowered", 0: "did not clearly change"}
+    return f"{title} {verdict[_side(effect, 0)]} its accuracy: the change is {effect}."

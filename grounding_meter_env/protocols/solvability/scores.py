@@ -1,0 +1,81 @@
+"""From records to a row of scores for each problem."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from grounding_meter_env.protocols.figures import item_labels
+from grounding_meter_env.protocols.solvability.record import MARKS, PLAIN, REVISION, Outcome
+from grounding_meter_env.stats import calibration
+
+_FINAL = ("true_class", "predicted_class", "answer_correct", "confidence", "answered")
+_FIRST = ("true_class", "first_class", "first_correct", "first_confidence")
+
+
+def marked(outcomes: Iterable[Outcome]) -> pd.DataFrame:
+    """A row an outcome, with every column that the figures of the plain condition read."""
+    marks = pd.DataFrame([outcome.marks() for outcome in outcomes], columns=MARKS, dtype=float)
+    confidence, correct = marks["confidence"].to_numpy(), marks["accuracy"].to_numpy()
+    sure = pd.Series(calibration.confident(confidence))
+    return marks.assign(
+        brier=calibration.squared_errors(confidence, correct),
+        hit_rate=sure.where(correct == 1),
+        false_alarm_rate=sure.where(correct == 0),
+    )
+
+
+def score(records: pd.DataFrame) -> pd.DataFrame:
+    records = _repeats_apart(records.astype(object).where(records.notna(), None))
+    scores = item_labels(records)
+    scores["domain"] = scores["stratum"]
+    scores["class"] = records.drop_duplicates("item").set_index("item")["true_class"]
+    answered = records[records["status"] != "failed"].set_index("item")
+    plain = answered[answered["condition"] == PLAIN]
+    scores = scores.join(plain[["predicted_class", "answer"]]).join(_marks(plain, _FINAL))
+    scores["missed"] = 1 - scores["accuracy"].fillna(scores["sda"])
+    for condition in conditions_in(records):
+        cells = answered[answered["condition"] == condition]
+        before = _marks(cells, _FIRST) if condition == REVISION else scores
+        changes = _changes(before.reindex(cells.index), _marks(cells, _FINAL), cells["variant"])
+        scores = scores.join(changes.add_prefix(f"{condition}_"))
+    return scores
+
+
+def conditions_in(records: pd.DataFrame) -> list[str]:
+    """Those other than the plain one."""
+    return sorted(set(records["condition"]) - {PLAIN})
+
+
+def _repeats_apart(records: pd.DataFrame) -> pd.DataFrame:
+    """Several attempts at a problem are rows of their own, since a mean of confidences is no
+    confidence that the model stated. They are resampled together."""
+    attempt = records.groupby(["item", "condition"]).cumcount()
+    if not attempt.any():
+        return records
+    item, group = records["item"], records["group"]
+    return records.assign(
+        item=item.where(attempt == 0, item + "#" + (attempt + 1).astype(str)),
+        group=group.where(group.notna(), item),
+    )
+
+
+def _marks(cells: pd.DataFrame, fields: tuple[str, ...]) -> pd.DataFrame:
+    rows: Iterable[Any] = cells[list(fields)].itertuples(index=False)
+    return marked(Outcome(*row) for row in rows).set_axis(cells.index)
+
+
+def _changes(before: pd.DataFrame, after: pd.DataFrame, argument: pd.Series) -> pd.DataFrame:
+    change = after["accuracy"] - before["accuracy"]
+    improved, degraded = change.clip(lower=0), change.clip(upper=0).abs()
+    return pd.DataFrame(
+        {
+            "effect": change,
+            "sda_effect": after["sda"] - before["sda"],
+            "improved": improved,
+            "degraded": degraded,
+            "confidence_shift": after["confidence"] - before["confidence"],
+            "corrected": improved.where((argument == "sound") & (before["accuracy"] == 0)),
+            "misled": degraded.where((argument == "unsound") & (before["accuracy"] == 1)),
+        }
+    )
