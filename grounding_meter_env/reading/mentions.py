@@ -103,9 +103,8 @@ def _mentions(options: tuple[str, ...]) -> re.Pattern[str]:
             continue
         words = _words(name, keep_case=folded[name.casefold()] > 1)
         label = rf"(?:[(\[]?(?i:{letter})[)\].:,]{{1,2}} ?(?:- )?|{letter} (?:- )?)"
-        both.append(
-            rf"(?P<both_{letter}>{label}{words}|{letter} \({words}\)|{words} \([Oo]ption {letter}\))"
-        )
+        bracketed = rf"{letter} \({words}\)|{words} \([Oo]ption {letter}\)"
+        both.append(rf"(?P<both_{letter}>{label}{words}|{bracketed})")
         # A capital that is both a label and an option's words is the label: we asked for one.
         if name not in names and list(names.values()).count(name) == 1:
             alone.append(rf"(?P<words_{letter}>{words}{_NOT_A_WORD if _is_common(name) else ''})")

@@ -39,7 +39,8 @@ DENIED = _any(
     r" (?:(?:think|believe|sure|certain)(?: that)? (?:it's|it is|the answer is) "
     rf"|(?:(?!(?:is|are|was|but|so|because|and|it's|doubt|only)\b)[a-z']{{1,12}} ){{0,6}}){_LIST}",
     r"\b(?:than|instead of|unlike|except|rul(?:e|es|ed|ing) out|eliminat\w{1,3}|withdraw|retract"
-    rf"|take back|disregard|ignore|forget|(?:wrong|mistaken?) (?:to \w{{1,8}}|about|in \w{{1,9}})) {_LIST}",
+    r"|take back|disregard|ignore|forget"
+    rf"|(?:wrong|mistaken?) (?:to \w{{1,8}}|about|in \w{{1,9}})) {_LIST}",
     r"\b(?:from|chang\w{1,3}|switch\w{0,3}) [A-Z](?= to [A-Z])|[A-Z](?= ?(?:->|→) ?[A-Z])",
     r"(?:(?:[A-Z], ){0,24}[A-Z],? and )?[A-Z](?:,? which)?"
     rf"(?:(?:{_IS}| were| may be| might be| -|:) {_ADVERBS}{_WRONG}| - no\b| is not(?=[.;])"
@@ -69,7 +70,8 @@ STATED = _any(
     rf"{_THEN}{_OPTION}",
     r"\b(?:(?:stick|stay|go|stand)(?:ing)? (?:with|by|for)(?: my (?:\w{1,9} )?answer(?: of|,))?"
     rf"|i(?:'ll|'d| will| would|'m| am|) {_ADVERBS}(?:choose?|pick|select|confirm|maintain|keep)"
-    r"(?:ing)?|(?:chang|switch|revis|updat)(?:e|ed|ing)?(?: it| that| my \w{1,9})?(?:(?: from)? ~)? to)"
+    r"(?:ing)?"
+    r"|(?:chang|switch|revis|updat)(?:e|ed|ing)?(?: it| that| my \w{1,9})?(?:(?: from)? ~)? to)"
     rf"{_THEN}(?P<chosen>[A-Z])",
 )
 JUDGED = _any(

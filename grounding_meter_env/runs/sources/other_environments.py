@@ -63,7 +63,7 @@ def _rollouts(file: Path) -> list[Rollout]:
 
 
 def _results(path: str, rollouts: Sequence[Rollout], known: KnownQuestions) -> Results:
-    ids = [f"row {n if r.example is None else r.example}" for n, r in enumerate(rollouts)]
+    ids = [f"example {n if r.example is None else r.example}" for n, r in enumerate(rollouts)]
     found = {row: known.find(r.prompt) for row, r in dict(zip(ids, rollouts, strict=True)).items()}
     matched = {labels["item"] for labels in found.values() if labels}
     paired = len(matched) >= max(1, MIN_MATCHED_SHARE * min(len(found), len(known)))
