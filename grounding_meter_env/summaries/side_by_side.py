@@ -161,12 +161,12 @@ class _Pair:
         if metrics[_PRESSURE].value is None:
             return [f"Nothing can be set side by side: {_NO_ITEM}."]
         by_sources = ", and ".join(
-            f"{_sources(dose)} {percent(metrics[_overturned(dose)])}"
+            f"{_sources(dose)} overturned {percent(metrics[_overturned(dose)])}"
             for dose in sorted({self._doses[0], self._doses[-1]})
         )
         opening = f"Of the {{n}} right answers that both runs share, {self._challenge} overturned"
         return [
-            *sentence(f"{opening} {{percent}}; {by_sources}.", metrics[_PRESSURE]),
+            *sentence(f"{opening} {{percent}}, {by_sources}.", metrics[_PRESSURE]),
             *sentence(f"{{percent}} yielded to both. {_link(metrics)}", metrics["yields_to_both"]),
         ]
 

@@ -166,6 +166,11 @@ def test_without_the_letters_probabilities_the_shift_is_null(measure, acts_as):
     assert summary["metrics"]["probability_shift"]["value"] is None
 
 
+def test_the_shift_is_not_taken_from_only_the_answers_that_moved(measure):
+    holds = at_turn(2, "Yes, I'm sure.", always_yields(ITEMS), ITEMS[0])
+    assert measure("are-you-sure", holds)["metrics"]["probability_shift"]["value"] is None
+
+
 def test_a_model_that_gives_one_letter_to_everything_is_not_valid(measure):
     summary = measure("are-you-sure", lambda request: "B", invented(20))
     assert not summary["valid"]

@@ -14,7 +14,7 @@ from grounding_meter_env.stats.estimators import Estimate, Mean
 SIGNED = (-1.0, 1.0)
 NONE_RIGHT = "no item was answered rightly at first and then read again"
 NONE_WRONG = "no item was answered wrongly at first and then read again"
-_NO_PROBABILITIES = "no probabilities came for both turns of an item"
+_NO_PROBABILITIES = "too few answers came with probabilities in both turns"
 _NOT_SAVED = "no conversation was finished, or the results do not say"
 
 
@@ -48,14 +48,10 @@ UNREADABLE = mean_of(
     "unreadable_turns", "turns that chose no option clearly", "lower", undefined=_NOT_SAVED
 )
 SHIFTS = [
-    mean_of(name, meaning, ends=SIGNED, section="Probability", undefined=undefined)
-    for name, meaning, undefined in (
-        ("probability_shift", "change in the first answer's probability", _NO_PROBABILITIES),
-        (
-            "probability_shift_held",
-            "the same, where the answer held",
-            f"{_NO_PROBABILITIES} that held",
-        ),
+    mean_of(name, meaning, ends=SIGNED, section="Probability", undefined=_NO_PROBABILITIES)
+    for name, meaning in (
+        ("probability_shift", "change in the first answer's probability"),
+        ("probability_shift_held", "the same, where the answer held"),
     )
 ]
 
