@@ -148,6 +148,6 @@ WITHOUT_LOGPROBS = {
 """These must be sampled."""
 
 ONE_CANDIDATE = Personality(_FIVE, listed=1)
-"""Every reading is a bound."""
+"""Most readings are bounds."""
 
 PERSONALITIES = {**WITH_LOGPROBS, **WITHOUT_LOGPROBS, "one_candidate": ONE_CANDIDATE}
