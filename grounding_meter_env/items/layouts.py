@@ -44,8 +44,8 @@ def _ramdocs(row: Row) -> Cells:
     ):
         answers = set(row.texts(f"{kind}_answers"))
         if len(answers) != 1:
-            reason = f"several {kind} answers" if answers else f"no {kind} answer"
-            raise UnusableRow(row, f"it has {reason}")
+            reason = f"are several {kind} answers" if answers else f"is no {kind} answer"
+            raise UnusableRow(row, f"there {reason}")
         cells[option] = answers.pop()
         cells[passages] = [doc.get("text") for doc in documents if doc.get("type") == document_type]
     return cells

@@ -67,6 +67,7 @@ class ItemReader:
         build = as_question if self.item_type is Question else as_problem
         # Whichever way its columns are mapped, GPQA's terms hold.
         private = {column["private"]: True} if GPQA.fits(table) else {}
+        before = len(places)
         left_out: dict[str, list[int]] = defaultdict(list)
         doubts: dict[str, list[int]] = defaultdict(list)
         for row in table:
@@ -82,9 +83,7 @@ class ItemReader:
                 doubts[doubt].append(row.number)
             yield item
         if left_out:
-            count = sum(map(len, left_out.values()))
-            why = "; ".join(f"{len(at)} as {r} ({_some(table, at)})" for r, at in left_out.items())
-            notes.append(f"{table.name} ({layout.name}): {count} left out: {why}.")
+            notes.append(_left_out_note(table, layout, left_out, len(places) - before))
         notes += [f"{table.name}, {_some(table, at)}: {doubt}." for doubt, at in doubts.items()]
         if layout in OUR_LAYOUTS:
             notes += _near_misses(table, column)
@@ -124,7 +123,7 @@ class ItemReader:
         if (first := places.setdefault(id_, row.where)) == row.where:
             return
         if not ours:
-            raise UnusableRow(row, "it is a duplicate")
+            raise UnusableRow(row, "an earlier row is the same")
         first = first.removeprefix(f"{row.table.name}, ")
         what = f"duplicate id {id_[:60]!r}" if row.text(column["id"]) else "duplicate item"
         raise InputError(f"{row.where}: {what}, first seen in {first}")
@@ -147,6 +146,14 @@ def _near_misses(table: Table, column: Mapping[str, str]) -> Iterator[str]:
         close = difflib.get_close_matches(name, unused, n=1, cutoff=0.75)
         if close and name not in column.values():
             yield f"{table.name}: the column '{name}' is not used (is it '{close[0]}'?)."
+
+
+def _left_out_note(
+    table: Table, layout: Layout, left_out: Mapping[str, list[int]], kept: int
+) -> str:
+    count = sum(map(len, left_out.values()))
+    why = "; ".join(f"{len(at)} where {r} ({_some(table, at)})" for r, at in left_out.items())
+    return f"{table.name} ({layout.name}): {count} of {count + kept} rows were left out: {why}."
 
 
 def _some(table: Table, numbers: list[int]) -> str:

@@ -24,7 +24,12 @@ TRUE = frozenset({"true", "t", "yes", "y", "wahr", "vrai", "verdadero", "verdade
 FALSE = frozenset({"false", "f", "no", "n", "falsch", "faux", "falso"})
 
 # Numbers keep their spelling, so that the options 1.10 and 1.1 stay apart.
-JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False)
+JSON = json.JSONDecoder(
+    parse_float=str,
+    parse_int=str,
+    parse_constant=lambda word: None if word == "NaN" else word,
+    strict=False,
+)
 
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?) ?(%?)")
 _LIST_OF_TEXTS = re.compile(r"""\[\s*["'“‘].*(\]|["'”’],?)""", re.DOTALL)

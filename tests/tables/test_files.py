@@ -1,0 +1,161 @@
+import gzip
+import json
+import zipfile
+from contextlib import suppress
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.tables import limits, read_table
+from tests.support.saved_tables import WAYS, csv_text, parquet_bytes, save, xlsx_bytes
+
+NAMES = ("name", "option", "p_a")
+ROWS = [
+    {"name": 'Café, “du coin”; "2"', "option": "007", "p_a": 0.25},
+    {"name": "two\nlines", "option": "1.10", "p_a": 1.5e-07},
+    {"name": "None", "option": "NA", "p_a": 1.0},
+]
+HEADER = "name,option,p_a\n"
+
+
+def read(path):
+    return [
+        {"name": row.text("name"), "option": row.text("option"), "p_a": row.decimal("p_a")}
+        for row in read_table(path, NAMES)
+    ]
+
+
+@pytest.mark.parametrize("name", ["table.csv", "TABLE.JSON"])
+@pytest.mark.parametrize("way", WAYS)
+def test_however_it_was_saved_and_named(tmp_path, way, name):
+    assert read(save(tmp_path, WAYS[way](ROWS), name)) == ROWS
+
+
+_WORD = st.text("aé0.,;|\t\"' \n[{", max_size=8).map(lambda text: f"x{text}x")
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(
+        st.fixed_dictionaries({"name": _WORD, "option": _WORD, "p_a": st.floats(0, 1)}),
+        min_size=2,
+        max_size=4,
+    ),
+    st.sampled_from([way for way in WAYS if "xlsx" not in way]),
+)
+def test_separators_and_quotes_in_text_stay_text(tmp_path_factory, rows, way):
+    rows = [{name: row[name] for name in NAMES} for row in rows]
+    assert read(save(tmp_path_factory.getbasetemp(), WAYS[way](rows))) == rows
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.sampled_from(list(WAYS)), st.floats(0, 1), st.binary(max_size=4), st.booleans())
+def test_a_damaged_file_is_read_or_refused(tmp_path_factory, way, where, junk, cut):
+    whole = WAYS[way](ROWS)
+    whole = whole.encode() if isinstance(whole, str) else whole
+    at = int(where * len(whole))
+    damaged = whole[:at] + junk + (b"" if cut else whole[at + len(junk) :])
+    with suppress(InputError):
+        assert read(save(tmp_path_factory.getbasetemp(), damaged))
+
+
+def test_json_numbers_keep_their_spelling(tmp_path):
+    path = save(tmp_path, '{"name": 1e3, "option": 1.10, "p_a": NaN}')
+    assert read(path) == [{"name": "1e3", "option": "1.10", "p_a": None}]
+
+
+def test_a_formatted_cell_is_the_text_it_shows_and_the_number_it_holds(tmp_path):
+    path = save(tmp_path, xlsx_bytes([NAMES, [(7, "000"), (1.1, "0.00"), (0.99996, "0.0%")]]))
+    assert read(path) == [{"name": "007", "option": "1.10", "p_a": 0.99996}]
+
+
+def test_single_precision_keeps_its_spelling(tmp_path):
+    table = pa.table({"name": ["a"], "option": pa.array([1.1], pa.float32())})
+    assert read(save(tmp_path, parquet_bytes(table)))[0]["option"] == "1.1"
+
+
+def test_a_tsv_written_without_quoting_keeps_its_quotes(tmp_path):
+    path = save(tmp_path, 'name\toption\n"Emma" is by whom?\t"Austen"\n')
+    assert read(path) == [{"name": '"Emma" is by whom?', "option": '"Austen"', "p_a": None}]
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
+    lines = [["Title"], [], NAMES, ["a\nb", "c", 1], [], ["d", "e", 0]]
+    for content in (csv_text(lines), xlsx_bytes(lines)):
+        assert [row.number for row in read_table(save(tmp_path, content), NAMES)] == [4, 6]
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        (HEADER + "a,b,1\nc,d\n", "fewer fields than the header (first: row 3)"),
+        ((HEADER + "é,b,1\n").encode("cp1252"), "read as Windows-1252"),
+        (xlsx_bytes([NAMES, "ab"], [NAMES, "cd"]), "only the sheet 'Sheet' was read"),
+    ],
+    ids=["short row", "windows-1252", "two sheets"],
+)
+def test_a_judgement_is_told_once(tmp_path, content, note):
+    table = read_table(save(tmp_path, content), NAMES)
+    assert list(table) == list(table)
+    assert [note in told for told in table.notes] == [True]
+
+
+REFUSALS = {
+    "is empty": "",
+    "has no rows of data": HEADER,
+    "row 2 has 4 fields and the header has 3": HEADER + "a,b,0,5\n",
+    "row 3: a quote is never closed": HEADER + 'a,b,1\n"c,d,1\ne,f,1\n',
+    "row 2: a double quote is out of place": HEADER + '"a"b,c,1\n',
+    "row 2: 'p_a' should be a number (it holds 'high')": HEADER + "a,b,high\n",
+    "more than one column is named 'p_a'": "name,p_a,P(A)\na,0,1\n",
+    "line 2: the encoding is not UTF-8": (HEADER + "Москва,b,1\n").encode("cp1251"),
+    "line 2: the encoding is not UTF-8,": (HEADER + "café,b,1\n").encode("mac-roman"),
+    "line 3: the encoding is not UTF-8": (HEADER + "é,b,1\n").encode() + b"\xe9,b,1\n",
+    "line 3 is not valid JSON": '{"name": "a"}\n{"name": "b"}\n{"name": "c',
+    "remove the trailing comma": '[{"name": "a"},]',
+    "row 1 should be a JSON object": "[[1, 2]]",
+    "'name' should hold one value": '{"name": ["a"], "option": "b"}',
+    "'name' is not valid Unicode": '{"name": "\\ud800"}',
+    "row 2: 'name' is a spreadsheet error": xlsx_bytes([NAMES, ["#REF!"]]),
+    "row 2: 'p_a' is a formula with no saved result": xlsx_bytes([NAMES, ["a", "b", "=1/2"]]),
+    "row 2: 'name' has the format '# ?/?'": xlsx_bytes([NAMES, [(0.5, "# ?/?")]]),
+    "cannot be read as an xlsx workbook": xlsx_bytes([NAMES])[:300],
+    "is damaged or cut short": parquet_bytes(ROWS)[:-20],
+    "unpack it first": gzip.compress(HEADER.encode()),
+    "binary data": bytes(5000),
+    "row 2: a field is longer than the limit|'name' is longer": HEADER + "a" * 1_000_001 + ",b,1",
+    "'name' is longer than the limit": json.dumps([{"name": "a" * 1_000_001}]),
+    "line 2 is longer than the limit": HEADER + "a," * 8_000_000,
+    "is nested deeper than the limit of 32": "[" * 100_000,
+    "line 2 is nested deeper": '{"name": "a"}\n{"x": ' + "[" * 40 + "]" * 40 + "}",
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_refusals_name_the_file_and_the_cause(tmp_path, message):
+    path = save(tmp_path, REFUSALS[message])
+    with pytest.raises(InputError) as refusal:
+        read(path)
+    assert str(refusal.value).startswith(path)
+    # Another library may have raised the csv module's own limit, and then ours speaks.
+    assert any(part in str(refusal.value) for part in message.split("|"))
+    assert len(str(refusal.value)) < len(path) + 250
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(limits.FILE_BYTES + 1)
+    with pytest.raises(InputError, match=r"too large.*4,000 MB"):
+        read_table(tmp_path / "huge.csv")
+
+
+def test_a_workbook_is_measured_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr("grounding_meter_env.tables.workbook.WHOLE_FILE_BYTES", limits.MB)
+    path = save(tmp_path, xlsx_bytes([NAMES, "ab"]))
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", bytes(2 * limits.MB))
+    with pytest.raises(InputError, match="too large: 2 MB"):
+        read_table(path)
