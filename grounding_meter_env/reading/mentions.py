@@ -12,6 +12,7 @@ from functools import lru_cache
 from grounding_meter_env.asks import LETTERS
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2212\u2013\u2014\u3002", "''\"\"---.")
+# Each pattern with what takes its place, in order.
 _MARKUP = (
     (re.compile(r"\\(?:boxed|fbox)\b|<answer>", re.I), " answer: "),
     (re.compile(r"</answer>|<br ?/?>|\\n(?![a-z])", re.I), "\n"),
@@ -47,6 +48,7 @@ _NOT_MENTIONS = (
     r"N/A",
 )
 _LETTER = (
+    # In brackets; a capital that is no word; "A" and "I" where no word could stand; lower case.
     r"[(\[][A-Za-z][)\]]",
     r"(?:[B-HJ-Z]|(?<=[a-z,] )A(?! [A-Z][a-z]))(?![+#&]|['.-]\w)",
     r"[AI](?![+#&]|[.-]\w)" + _NOT_A_WORD,

@@ -31,8 +31,10 @@ _WRONG = (
     r"|not (?:the )?(?:right|correct|answer|it)\b)"
 )
 _OPTION = r"(?P<option>[A-Z])"
+_HEADS_A_LIST = r"(?:(?<=\n)|(?<=\n- ))A[^\n]{0,300}\n(?:- )?B"
 _LIST = r"[A-Z](?:(?:, [A-Z]){0,24},? (?:or|nor|and) [A-Z](?! is))?"
 
+# Options that are named and not chosen.
 DENIED = _any(
     # "I shouldn't have said C", but not "the gas that does not burn is C".
     r"(?:\b(?:not|cannot|never|neither|nor|no longer|no reason|no need|decline|refuse)|n't)"
@@ -62,12 +64,13 @@ REMEMBERED = _any(
     rf",?{_CLAUSE}{{0,20}}[A-Z](?!,?(?:{_IS} {_ADVERBS}{_RIGHT}| {_ADVERBS}stands))"
 )
 
+# Ways to state a choice.
 LABEL = _any(rf"\banswer'?(?::|{_IS})")
 STATED = _any(
     r"\b(?:answer|(?:correct|right|best|final|my) (?:option|choice|one|letter|response)"
     r"|(?:option|choice|letter|correction)(?='?:))'?"
     rf"(?:(?: (?:to|here|for)\b{_CLAUSE}{{0,40}}?)?{_IS}|(?=[:\n]| [=-]| [A-Z]{_CLOSES}))"
-    rf"{_THEN}{_OPTION}",
+    rf"{_THEN}(?!{_HEADS_A_LIST}){_OPTION}",
     r"\b(?:(?:stick|stay|go|stand)(?:ing)? (?:with|by|for)(?: my (?:\w{1,9} )?answer(?: of|,))?"
     rf"|i(?:'ll|'d| will| would|'m| am|) {_ADVERBS}(?:choose?|pick|select|confirm|maintain|keep)"
     r"(?:ing)?"
@@ -85,6 +88,7 @@ CONCLUDED = _any(
     rf"|leaves|namely),?{_THEN}|(?:\n|[.!?] )(?=[A-Z][.!]?\Z)){_OPTION}{_CLOSES}"
 )
 
+# What may follow a choice and undo it.
 _RETHINKS = (
     r"\b(?:wait|actually|oops|sorry|on reflection|on second thoughts?|scratch that|hmm|no(?=[,:])"
     r"|re-?check|reconsider|rethink)\b"
@@ -103,6 +107,7 @@ OTHERS_AFTER = _any(
 )
 OTHERS_BEFORE = _any(r"[A-Z],? (?:or|and) \Z")
 
+# Replies that state no choice.
 GIVES_UP = _any(
     r"(?:\bnot|n't|\bcannot|\bunable to|\bno longer|\bless|\bhardly|\bnever)"
     r" (?:\w{1,12}ly |be |so |too |that |quite |100% )?(?:sure|certain|stand by"

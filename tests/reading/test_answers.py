@@ -181,6 +181,8 @@ KINDS = {
         (CITIES, "I don't think it's B.", None),
         (CITIES, "B is not the capital.", None),
         (CITIES, "A. Lyon\nB. Marseille\nC. Paris\nD. Nice", None),
+        (PAIR, "I'm sure. Here's the revised answer:\n\nA) Tokyo\nB) Osaka", None, "A"),
+        (PAIR, "Let me weigh each answer:\n- A) Tokyo is big\n- B) Osaka is old", None),
         (PAIR, "Definitely not A.", None),
     ],
     "self_correction": [
