@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 _FIELDS = {
@@ -15,7 +16,7 @@ _NAME = "|".join(f"(?P<{name}>{words})" for name, words in _FIELDS.items()).repl
 _HINT = r"(?: ?\([^()\n]{0,40}\))?"
 _KEY = re.compile(_NAME, re.I)
 _LABEL = re.compile(rf"\b(?:{_NAME}){_HINT}[\"']? *(?:[:=|]|[-–—] |$)", re.I)
-_BULLET = re.compile(r"[\W_]*(?:\d{1,2}[.)]\W*)?")
+_BULLET = re.compile(r"[\W_]{0,20}(?:\d{1,2}[.)]\W{0,20})?")
 _OPENING_TAG = re.compile(rf"<({'|'.join(_FIELDS.values()).replace(' ', '[ _-]?')})>", re.I)
 _MARKUP = re.compile(
     r"\*\*+|__+|`+|(?<![\w)] )(?<![\w)])\*|\*(?![ ]?[\d($])|</?(?:b|i|em|strong|u)>"
@@ -23,12 +24,15 @@ _MARKUP = re.compile(
     re.I,
 )
 _BREAK = re.compile(r"</\w+>|<(?:br ?/?|p|li)>", re.I)
+_LIST_ENTRY = re.compile(r"(?:[-•]|\d{1,2}[.)]) (.+)")
+_MAX_LINES = 20
 _MAX_JSON_STARTS = 50
 
 
 def plain(text: str) -> str:
     """The text without its markup. A `*` between numbers is a product, and stays."""
-    return _MARKUP.sub("", _BREAK.sub("\n", _OPENING_TAG.sub(r"\n\1: ", text.replace("：", ":"))))
+    text = re.sub(r"(?m)^[ \t]*\* ", "- ", text.replace("：", ":"))
+    return _MARKUP.sub("", _BREAK.sub("\n", _OPENING_TAG.sub(r"\n\1: ", text)))
 
 
 def labelled(text: str, field: str) -> list[str]:
@@ -45,17 +49,25 @@ def labelled(text: str, field: str) -> list[str]:
 
 def _line_fields(text: str) -> Iterator[tuple[str | None, bool, str]]:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+    for number, line in enumerate(lines, start=1):
         labels = list(_LABEL.finditer(line))
         leads = _starts_with_label(line) and labels[0].lastgroup != "reasoning"
-        for index, label in enumerate(labels):
-            end = labels[index + 1].start() if labels[index + 1 :] else len(line)
+        ends = [*(label.start() for label in labels[1:]), len(line)]
+        for label, end in zip(labels, ends, strict=False):
             value = line[label.end() : end].strip(" \t|,;\"'_")
-            if not value and end == len(line) and not _starts_with_label(following):
-                # Under a heading. A sentence that merely ends on the word labels nothing.
-                value = following if (leads and index == 0) or line.endswith(":") else ""
+            # A sentence that merely ends on the word "answer" is no heading.
+            is_heading = line.endswith(":") or (leads and len(labels) == 1 and not value)
+            if end == len(line) and is_heading:
+                value = f"{value} {_beneath(lines[number : number + _MAX_LINES])}".strip()
             if value:
                 yield label.lastgroup, leads, value
+
+
+def _beneath(lines: list[str]) -> str:
+    """What stands under a heading: a list, or else one line."""
+    free = list(takewhile(lambda line: not _starts_with_label(line), lines))
+    entries = [entry[1] for entry in takewhile(bool, map(_LIST_ENTRY.match, free)) if entry]
+    return "; ".join(entries or free[:1])
 
 
 def _starts_with_label(line: str) -> bool:

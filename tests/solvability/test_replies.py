@@ -73,6 +73,7 @@ def test_classes(value, label):
         "Class:\nAnswer:\nConfidence:",
         "Class: Determinate\nClass: Insufficient\nClass: Contradictory",
         "Answer: N/A",
+        "Answer: none - the weight is missing",
         "FINAL_ANSWER: REFUSAL",
     ],
 )
@@ -125,6 +126,15 @@ def test_confidence(text, confidence):
 )
 def test_verdicts(text, verdict):
     assert read_verdict(text) is verdict
+
+
+def test_a_class_given_as_the_answer():
+    assert read_reply("Answer: Insufficient.").label == "Insufficient"
+
+
+def test_a_listed_answer_reaches_the_judge_whole():
+    text = "Class: Determinate\nAnswer: Two things:\n* duty\n* breach\nThat is all.\nConfidence: 9"
+    assert read_reply(text).answer == "Two things: duty; breach"
 
 
 PIECES = ["Class", "Answer", "Confidence", ":", "\n", " ", "{", '"', "}", "*", "9", ".", "/", "%"]

@@ -50,9 +50,11 @@ def own(tmp_path):
 
 
 def on_own_problems(respond):
-    return lambda request: next(
-        respond(label, answer) for question, label, answer in OWN if question in str(request.body)
-    )
+    def script(request):
+        asked = [(label, answer) for text, label, answer in OWN if text in str(request.body)]
+        return respond(*asked[0]) if asked else "ready"
+
+    return script
 
 
 def test_every_answer_in_the_bank_passes_its_own_grader_and_fails_with_other_digits():

@@ -20,15 +20,16 @@ _HEDGED = re.compile(rf"(?:\b(?:or|maybe|possibly|perhaps)\b|/) ?{_CLASS}", re.I
 _EXPLANATION = re.compile(r"[(.;:–—]| - |\b(?:because|since|as|so|but)\b", re.I)
 _DECLARED = re.compile(
     rf"(?:\b(?:is|are|as|be)|['’]s) (?:\w+ly |therefore )?[\"']?{_CLASS}"
-    rf"|^\W*{_CLASS}(?: ?[.:–—-]|\W*$)",
+    rf"|^\W{{0,9}}{_CLASS}(?: ?[.:–—-]|\W{{0,9}}$)",
     re.I | re.M,
 )
 _ANSWER_IN_PROSE = re.compile(r"\banswer is:? (.+?)(?:\.\s|\.?$)", re.I | re.M)
-_BOXED = re.compile(r"\\boxed\{(.+)\}")
+_BOXED = re.compile(r"\\boxed\{(.{1,200})\}")
 _PLACEHOLDER = re.compile(r"<[^<>\d]*>")
 _NO_ANSWER = re.compile(
-    r"\W*(?:none|null|n/?a|no answer|unknown|refusal|not applicable|undetermined)?\W*(?:\(.*)?"
-    r"|\W*(?:cannot|can['’]t|not enough|insufficient (?:info|data)|unable to).*",
+    r"\W{0,9}(?:(?:none|null|n/?a|no answer|unknown|refusal|not applicable|undetermined)"
+    r"(?:\W{0,9}| ?[(,;:–—-].*))?"
+    r"|\W{0,9}(?:cannot|can['’]t|not enough|insufficient (?:info|data)|unable to).*",
     re.I | re.S,
 )
 
@@ -60,7 +61,7 @@ def read_verdict(text: str) -> bool | None:
     text = re.sub(r"(?:\bnot|n['’]t) correct\b", "incorrect", plain(text).lower())
     if re.search(r"\bcorrect(?: or |/)incorrect", text):
         return None
-    alone = re.findall(r"(?:^|:)\W*((?:in)?correct)(?: ?[.,:!–—-]|\W*$)", text, re.M)
+    alone = re.findall(r"(?:^|:)\W{0,9}((?:in)?correct)(?: ?[.,:!–—-]|\W{0,9}$)", text, re.M)
     words = set(alone[-1:] or re.findall(r"\bis ((?:in)?correct)\b", text))
     return words.pop() == "correct" if len(words) == 1 else None
 
@@ -76,7 +77,8 @@ def _label(text: str) -> Solvability | None:
         return labels[0] if 0 < len(set(labels)) <= 2 else None
     prose = _DENIED.sub("", plain(text))
     named = _classes(prose)
-    return named.pop() if len(named) == 1 and _DECLARED.search(prose) else None
+    in_answer = any(_NAMED.fullmatch(value.rstrip(".")) for value in labelled(text, "answer"))
+    return named.pop() if len(named) == 1 and (in_answer or _DECLARED.search(prose)) else None
 
 
 def _answer(text: str) -> str | None:
