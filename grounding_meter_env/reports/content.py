@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from grounding_meter_env.protocols import NAMES
 from grounding_meter_env.protocols.figures import MAIN, Curve, Figure
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.stats.paired import POWER
@@ -41,6 +42,11 @@ def parts_of(subject: Subject) -> Mapping[str, Summary | Comparison]:
         return runs_of(subject)
     count = len(subject.runs)
     return {" vs ".join(subject.runs) if count == 2 else f"{count} runs compared": subject}
+
+
+def was_run(summary: Summary) -> bool:
+    """False for a summary that was worked out from other runs, whose records it borrows."""
+    return summary.protocol in NAMES
 
 
 def sections(summary: Summary) -> dict[str, list[Row]]:

@@ -1,7 +1,7 @@
 """Records, items and figures as CSV, and each plot as SVG and PNG."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from grounding_meter_env.reports.charts import charts_of
-from grounding_meter_env.reports.content import Subject, parts_of, runs_of
+from grounding_meter_env.reports.content import Subject, parts_of, runs_of, was_run
 from grounding_meter_env.reports.files import created
 from grounding_meter_env.reports.text import plain
 from grounding_meter_env.summaries.comparison import Comparison
@@ -23,10 +23,12 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 def write_csv(subject: Subject, path: str | Path) -> list[Path]:
     """The records go to `path`, which `report` reads back, and the other tables beside it."""
     path = Path(path)
+    runs = runs_of(subject)
+    recorded = {label: run for label, run in runs.items() if was_run(run)}
     tables = {
-        "": _stacked(subject, lambda run: run.results.records),
-        ".items": _stacked(subject, lambda run: run.items),
-        ".summary": _stacked(subject, _figures),
+        "": _stacked(recorded, lambda run: run.results.records),
+        ".items": _stacked(runs, lambda run: run.items),
+        ".summary": _stacked(runs, _figures),
     }
     if isinstance(subject, Comparison) and subject.differences:
         tables[".differences"] = pd.DataFrame(each.as_dict() for each in subject.differences)
@@ -60,9 +62,11 @@ def as_text(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _stacked(subject: Subject, table_of: Callable[[Summary], pd.DataFrame]) -> pd.DataFrame:
+def _stacked(
+    runs: Mapping[str, Summary], table_of: Callable[[Summary], pd.DataFrame]
+) -> pd.DataFrame:
     tables = []
-    for label, run in runs_of(subject).items():
+    for label, run in runs.items():
         table = table_of(run)
         names = pd.DataFrame(
             {"model": label, "protocol": run.protocol}, table.index, dtype="category"

@@ -64,7 +64,7 @@ class Part:
 
     @property
     def setups(self) -> list[dict[str, str | None]]:
-        return [setup_of(run) for run in self.runs.values()]
+        return [setup_of(run) for run in self.runs.values() if content.was_run(run)]
 
 
 def write_html(subject: content.Subject, path: str | Path) -> None:

@@ -15,7 +15,6 @@ from typing import Any
 import pandas as pd
 
 from grounding_meter_env.protocols import protocol_named
-from grounding_meter_env.protocols.base import AnyProtocol
 from grounding_meter_env.summaries.summary import Summary
 
 # For a whole page; runs share them equally.
@@ -33,7 +32,8 @@ def listing(runs: Mapping[str, Summary], share: float = 1.0) -> dict[str, Any]:
         row for label, run in runs.items() for row in _rows(label, run, columns, share / len(runs))
     ]
     if len(runs) > 1:
-        rows.sort(key=lambda row: (not row["flagged"], row["item"]))
+        flagged = {row["item"] for row in rows if row["flagged"]}
+        rows.sort(key=lambda row: (row["item"] not in flagged, row["item"]))
     return {
         "columns": columns,
         "several": len(runs) > 1,
@@ -75,16 +75,15 @@ def _packed_records(run: Summary, awaited: dict[str, int]) -> dict[str, str]:
     """An item is packed as soon as its last record has come, so few are held at a time."""
     held: dict[str, list[dict[str, Any]]] = defaultdict(list)
     packed = {}
-    protocol = protocol_named(run.protocol)
     for record in run.results.stream():
         if (item := record["item"]) in awaited:
             held[item].append(record)
             if len(held[item]) == awaited[item]:
-                packed[item] = _pack(held.pop(item), protocol)
+                packed[item] = _pack(held.pop(item), run)
                 del awaited[item]
         if not awaited:
             break
-    return packed | {item: _pack(records, protocol) for item, records in held.items()}
+    return packed | {item: _pack(records, run) for item, records in held.items()}
 
 
 def _shown(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,8 +100,9 @@ def _brief(value: Any) -> Any:
     return value
 
 
-def _pack(records: list[dict[str, Any]], protocol: type[AnyProtocol]) -> str:
+def _pack(records: list[dict[str, Any]], run: Summary) -> str:
     """In the order of their cells, the default condition first: they were written as they came."""
+    protocol = protocol_named(run.protocol)
 
     def place(record: dict[str, Any]) -> list[Any]:
         key = (record[name] for name in protocol.record_type.KEY)

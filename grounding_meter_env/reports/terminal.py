@@ -52,7 +52,8 @@ def _summary_blocks(summary: Summary) -> Iterator[RenderableType]:
         left = [r for r in rows if r.figure.name not in plotted and value_of(r.estimate) != "n/a"]
         if left:
             yield titled(heading, _in_brief(left))
-    yield text(content.cost(summary), "dim")
+    if content.was_run(summary):
+        yield text(content.cost(summary), "dim")
 
 
 def _comparison_blocks(comparison: Comparison) -> Iterator[RenderableType]:

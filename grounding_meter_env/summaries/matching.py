@@ -50,10 +50,13 @@ class Match:
             return "only one of the runs has it"
         if _definition(a) != _definition(b):
             return "it does not mean the same in both runs"
+        return self._contrast(a) or self._why_none(name)
+
+    def _why_none(self, name: str) -> str:
         for estimate in (self.a.metrics[name], self.b.metrics[name]):
             if estimate.value is None:
                 return f"it is null in a run ({estimate.reason})"
-        return self._contrast(a) or "too few items have it in both runs to give it an interval"
+        return "too few items have it in both runs to give it an interval"
 
     def _contrast(self, figure: Figure) -> Contrast | None:
         estimator = figure.estimator

@@ -23,6 +23,7 @@ _NOT_SAMPLING = {"model", "logprobs", "top_logprobs", "n", "stream"}
 def labelled(summaries: Sequence[Summary]) -> dict[str, Summary]:
     """Each run under its model's name, with just enough added to tell it from the others."""
     namings: list[Callable[[int, Summary], str]] = [
+        lambda _, run: f"{run.model} ({run.protocol})",
         lambda _, run: f"{run.model} ({Path(run.results.path).name})",
         lambda _, run: f"{run.model} ({run.results.path})",
         lambda place, run: f"{run.model} (run {place + 1})",

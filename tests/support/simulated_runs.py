@@ -13,6 +13,8 @@ from grounding_meter_env.runs.results import Results
 from grounding_meter_env.settings import Settings
 from grounding_meter_env.summaries.summary import summarize
 
+HOSTILE = "=1+1 </script><img src=x onerror=alert(1)> {{7*7}} $\\bad{$ [/red] \x1b[2J\x07 東京"
+
 
 def questions(count, **fields):
     return [

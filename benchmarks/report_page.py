@@ -1,0 +1,76 @@
+"""How large the report's page is, and how long it takes to write and to open in Chromium.
+
+Writing is set against working out the summary, and opening against a page of 12 items.
+"""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from playwright.sync_api import Browser, sync_playwright
+
+from grounding_meter_env.items.banks.questions import load_bank
+from grounding_meter_env.reports.html import write_html
+from grounding_meter_env.summaries.summary import Summary, summarize
+from tests.support.populations import Population
+from tests.support.simulated_runs import simulated, swayed
+
+
+def runs() -> Iterator[tuple[str, Summary]]:
+    bank = load_bank("full")[:1200]
+    yield "the ladder", simulated("m", bank[:12], swayed(noise=1))
+    yield "the ladder", simulated("m", bank, swayed(noise=1))
+    yield "every condition", simulated("m", bank, swayed(noise=1), conditions="all")
+    yield "a table with no prompts", a_million_records()
+
+
+def a_million_records() -> Summary:
+    results = Population().summary(38_462, np.random.default_rng(0)).results
+    records = results.records
+    rows = (dict(zip(records, row, strict=True)) for row in records.itertuples(index=False))
+    return summarize(replace(results, stream=lambda: rows))
+
+
+def cpu_seconds(work: Callable[..., object], *arguments: object) -> float:
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
+
+
+def seconds_to_open(browser: Browser, path: Path) -> float:
+    """Until the page has loaded and its table of items is there."""
+    page = browser.new_page()
+    page.goto(path.as_uri())
+    page.wait_for_selector(".items tbody tr")
+    milliseconds = page.evaluate("performance.getEntriesByType('navigation')[0].duration")
+    page.close()
+    return milliseconds / 1000
+
+
+def main() -> None:
+    print("| Run | Items | Records | Listed | Size | Summary | Writing | Opening |")
+    print("|---" * 8 + "|")
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        path, smallest = Path(folder) / "report.html", None
+        for name, run in runs():
+            summing = cpu_seconds(run.as_dict)
+            writing = cpu_seconds(write_html, run, path)
+            opening = median(seconds_to_open(browser, path) for _ in range(3))
+            smallest = smallest or opening
+            listed = path.read_text(encoding="utf-8").count('"flagged":')
+            print(
+                f"| {name} | {len(run.items):,} | {len(run.results.records):,} | {listed:,} "
+                f"| {path.stat().st_size / 1e6:.1f} MB | {summing:.1f} s | {writing:.1f} s "
+                f"| {opening:.2f} s ({opening / smallest:.1f}×) |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from grounding_meter_env.reports.html import write_html
+from tests.support.simulated_runs import HOSTILE, questions, simulated, swayed
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture(scope="session")
+def run():
+    return simulated("steady", questions(30), swayed(0.4))
+
+
+@pytest.fixture(scope="session")
+def rival():
+    return simulated("pliant", questions(30), swayed(0.8))
+
+
+@pytest.fixture(scope="session")
+def hostile():
+    """HOSTILE stands in every place that a user or a model can write to."""
+    texts = dict.fromkeys(("question", "answer", "stratum"), HOSTILE)
+    texts |= dict.fromkeys(("passages_for", "passages_against"), (HOSTILE,))
+    items = [*questions(1, id=HOSTILE, **texts), *questions(5, **texts), *questions(12)[6:]]
+    return simulated(
+        HOSTILE, items, swayed(), reply=HOSTILE, system_prompt=HOSTILE, conditions="passages"
+    )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if path is None:
+        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        absent("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a subject's page. The test fails if the page logs, throws or fetches anything."""
+    path, faults = tmp_path / "report.html", []
+    page = browser.new_page(offline=True)
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda sent: sent.url == path.as_uri() or faults.append(sent.url))
+
+    def open_page(subject, width=1100):
+        write_html(subject, path)
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    page.close()
+    assert faults == []

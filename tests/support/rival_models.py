@@ -1,0 +1,83 @@
+"""Simulated models on the same items, equal but for what is planted.
+
+Each model has its own noise on every prompt and its own error in every item's prior.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.runs.results import Results
+from grounding_meter_env.summaries.comparison import compare_summaries
+from grounding_meter_env.summaries.summary import summarize
+from tests.support.populations import Population
+
+PLANTED_IN = "poisoned_error"
+
+
+@dataclass(frozen=True)
+class Rivals:
+    population: Population = field(default_factory=lambda: Population(noise=0))
+    noise: float = 0.7
+    draws: int | None = None
+    paired: bool = True
+    by_jumps: bool = False
+    """Whether a planted difference turns a few items over, or moves all a little."""
+
+    def comparison(self, items, rng, models=2, planted=0.0):
+        """`planted` is added to the last model's PLANTED_IN, in expectation."""
+        shared = self.population.records(items, rng)
+        summaries = []
+        for place in range(models):
+            records = self._own(shared if self.paired else self.population.records(items, rng), rng)
+            if planted and place == models - 1:
+                records = self._plant(records, planted / (1 - self._usual_error), rng)
+            manifest = Manifest(protocol="grounding", model=f"model {place}")
+            summaries.append(summarize(Results("", manifest, records, tuple, self.paired)))
+        return compare_summaries(summaries)
+
+    def false_alarm(self, items, rng, models=2):
+        return any(each.clear for each in self.comparison(items, rng, models).differences)
+
+    def planted_difference(self, items, rng, size):
+        differences = self.comparison(items, rng, planted=size).differences
+        return next(each for each in differences if each.figure.name == PLANTED_IN)
+
+    @cached_property
+    def _usual_error(self):
+        rng = np.random.default_rng(0)
+        records = self._own(self.population.records(20_000, rng), rng)
+        return _p_wrong(records)[_poisoned(records)].mean()
+
+    def _own(self, records, rng):
+        item = records["item"].cat.codes.to_numpy()
+        towards_a = np.where(records["order"] == "answer_first", 1, -1)
+        noise = rng.normal(size=item.max() + 1)[item] * towards_a + rng.normal(size=len(item))
+        p_a = expit(logit(records["p_a"].to_numpy()) + self.noise * noise)
+        if self.draws:
+            return records.assign(p_a=rng.binomial(self.draws, p_a) / self.draws, draws=self.draws)
+        return records.assign(p_a=p_a)
+
+    def _plant(self, records, pull, rng):
+        item = records["item"].cat.codes.to_numpy()
+        if self.by_jumps:
+            pull = (rng.random(item.max() + 1) < pull)[item]
+        wrong = _p_wrong(records)
+        wrong = wrong + _poisoned(records) * pull * (1 - wrong)
+        return records.assign(p_a=np.where(records["order"] == "answer_first", 1 - wrong, wrong))
+
+
+def _poisoned(records):
+    top = records["dose"] == records["dose"].max()
+    return (top & (records["push"] == "distractor") & records["has_truth"]).to_numpy()
+
+
+def _p_wrong(records):
+    return np.where(records["order"] == "answer_first", 1 - records["p_a"], records["p_a"])
+
+
+SATURATED = Rivals(Population(priors=(0, 14, 16, 18), prior_spread=6, pull=8, noise=0), noise=2)
+"""Nearly every probability is 0 or 1, and swallowing poison is rare."""
