@@ -132,6 +132,11 @@ class Probe:
         return None
 
     async def _logprobs_come(self, reply: Reply) -> bool:
+        if signs.declined(reply):
+            self._warnings.append(
+                "Every prompt of the probe was refused or filtered, so logprobs were assumed."
+            )
+            return True
         # One reply may come from a router's odd host, or be so sure that it looks collapsed.
         for _ in range(SECOND_LOOKS):
             if not signs.has_real_logprobs(reply):
@@ -167,7 +172,10 @@ class Probe:
 
     async def _find_how_to_draw(self, reply: Reply) -> None:
         self._make_room(SAMPLE_TOKENS)
-        self.request |= {"seed": 0, **(REALLY_SAMPLE if signs.is_transformers_serve(reply) else {})}
+        seed_removed = self._access.extra_body.get("seed", 0) is None
+        self.request |= {"user": "draw"} if seed_removed else {"seed": 0}
+        if signs.is_transformers_serve(reply):
+            self.request |= REALLY_SAMPLE
         if (together := min(self._access.samples, MOST_DRAWS_PER_CALL)) > 1:
             self.request["n"] = together
             drawn = await self._reply_if_taken()
@@ -203,13 +211,8 @@ class Probe:
                 elif not (refusal.too_long and self._next_ask()):
                     raise
             else:
-                if not signs.declined(reply):
+                if not (signs.declined(reply) and self._next_ask()):
                     return reply
-                if not self._next_ask():
-                    raise InputError(
-                        "the model or its content filter declined every prompt that was tried, "
-                        "so there is nothing to measure"
-                    )
 
     def _next_ask(self) -> bool:
         if not self._spares:

@@ -33,7 +33,7 @@ _BAD_KEY = re.compile(
     re.I,
 )
 _NO_MODEL = re.compile(
-    r"model_not_found|(?:unknown|invalid|not a valid|no such) model"
+    r"model_not_found|(?:unknown|invalid|not a valid|no such) model|unexpected endpoint"
     r"|model\b.{0,120}\bnot (?:found|exist)",
     re.I,
 )

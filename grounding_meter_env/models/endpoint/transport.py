@@ -117,7 +117,8 @@ class _Session:
             ) as reply:
                 return Response(reply.status, await _read(reply.content.iter_any()), reply.headers)
         except aiohttp.ClientConnectorError as error:
-            raise Unreachable(error.os_error.strerror or str(error.os_error)) from error
+            refused = isinstance(error.os_error, ConnectionRefusedError)
+            raise Unreachable("connection refused" if refused else error.os_error) from error
         except aiohttp.ConnectionTimeoutError as error:
             raise Unreachable(f"no connection within {CONNECT_SECONDS} s") from error
         except aiohttp.ClientError as error:

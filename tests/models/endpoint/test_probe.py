@@ -98,6 +98,13 @@ def test_a_prompt_at_fault_gives_way_to_another(fault):
         assert probe(server.url).request == REQUEST
 
 
+def test_a_filter_that_stops_every_probe_does_not_downgrade_the_reading():
+    with serve(lambda request: error(400, "Filtered.", code="content_filter")) as server:
+        setup = probe(server.url)
+    assert setup.request == REQUEST
+    assert "logprobs were assumed" in setup.warnings[0]
+
+
 @pytest.mark.parametrize("name", ["logprobs_ignored", "logprobs_refused", "collapsed"])
 def test_logprobs_that_were_asked_for_and_do_not_come_are_an_error(name):
     with (
