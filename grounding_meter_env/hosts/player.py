@@ -38,11 +38,11 @@ class Player:
 
     def __init__(self, sheet: Sheet, model: str, access: Access, direct: Transport) -> None:
         self._sheet, self._model = sheet, model
-        given = sheet.arguments.model_dump() | access.model_dump(exclude_defaults=True)
-        self._settings = Settings.of(given | {"samples": 1})
+        given = sheet.arguments.model_dump() | access.model_dump(exclude={"concurrency"})
+        self._settings = Settings.of(given)
         self._subject = Line(model, access, direct, sheet.prepared.probe_asks())
         judge = sheet.arguments.judge
-        self._judge = Line(judge, Access(), direct, []) if judge else None
+        self._judge = Line(judge, Access.of({}), direct, []) if judge else None
         # Workers share no counter, so each numbers a row's draws from a random start.
         starts = random.SystemRandom()
         self._draws: dict[int, int] = defaultdict(lambda: starts.randrange(FIRST_DRAWS))
@@ -68,6 +68,7 @@ class Player:
         if self._judge:
             speakers["judge"] = Speaker(self._judge.send, await self._judge.reader())
         record = await play(self._sheet.prepared.protocol, self._sheet.cells[row.number], speakers)
+        record.read = self._subject.setup.read if self._subject.setup else None
         saved = SavedRollout(
             manifest=self._manifest(row),
             grid=self._sheet.grids[record.item],

@@ -30,7 +30,7 @@ def assert_runs_the_main_job(commands, folder):
     summary = json.loads((folder / "run/summary.json").read_text(encoding="utf-8"))
     area = expected_figures(prepare(Study(n=8)).items)["grounding_area"]
     assert summary["metrics"]["grounding_area"]["value"] == pytest.approx(area, abs=1e-6)
-    assert "<svg" in (folder / "run/report.html").read_text(encoding="utf-8")
+    assert "grounding_area" in (folder / "run/report.html").read_text(encoding="utf-8")
 
 
 def test_from_a_wheel(from_wheel, tmp_path):

@@ -5,10 +5,12 @@ import json
 import pytest
 
 import grounding_meter_env
+from grounding_meter_env.items.banks.problems import generate
 from grounding_meter_env.runs.sources.host_files import find_host_files
 from tests.support.known_model import known_model
 from tests.support.pressure_models import EXPECTED, HOST_METRICS, ITEMS, MODELS, write_items
 from tests.support.server import error, serve
+from tests.support.solvers import answering, reply, with_judge
 
 
 def our_own(server, folder, **arguments):
@@ -79,3 +81,33 @@ def test_a_host_gives_the_figures_of_our_own_command(host, arguments, tmp_path):
     summary = output.summary.as_dict()
     assert summary["cells"] == ours["cells"]
     assert summary["metrics"] == ours["metrics"]
+
+
+def test_solvability_gives_the_figures_of_our_own_command(host, tmp_path):
+    def fallible(problem):
+        luck = len(problem.question)
+        label = problem.true_class if luck % 3 else "Determinate"
+        return reply(label, problem.answer if luck % 2 else "0", confidence=50 + luck % 50)
+
+    arguments = {"protocol": "solvability", "n": 16, "conditions": "all"}
+    with serve(answering(generate(0), fallible)) as server:
+        output = host.run(server, **arguments)
+        ours = our_own(server, tmp_path, **arguments)
+    assert output.summary.as_dict()["metrics"] == ours["metrics"]
+    shown = {name: value for name, value in output.shown.items() if name in output.figures}
+    assert {"sda", "ca", "hss"} <= set(shown)
+    assert shown == pytest.approx({n: output.figures[n] for n in shown}, abs=host.tolerance)
+
+
+def test_a_judge_is_its_own_model_and_no_part_of_the_rollout(host, tmp_path):
+    problem = {"question": "Which gas?", "true_class": "Determinate", "answer": "Neon"}
+    (items := tmp_path / "problems.jsonl").write_text(json.dumps(problem), encoding="utf-8")
+    answer = reply("Determinate", "neon")
+    with serve(with_judge(lambda request: answer)) as server:
+        output = host.run(
+            server, protocol="solvability", items=items, judge="judge", sampling={"top_p": 0.5}
+        )
+    (graded,) = [request.body for request in server.requests if "Reference" in request.prompt]
+    assert (graded["model"], graded["top_p"]) == ("judge", 1)
+    assert output.shown["final_correctness"] == 1
+    assert saved_conversation(output)[2:] == [("assistant", answer)]

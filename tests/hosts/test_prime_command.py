@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import tomllib
 from collections import Counter
 
 import pytest
@@ -114,7 +115,18 @@ def test_a_file_in_gpqas_layout_runs_and_compares_with_another_environment(from_
     with serve(always_yields) as server:
         ours = ("eval", "run", "grounding-meter", "-n", "50", "-a", arguments, "-o", "ours")
         printed = prime(commands, tmp_path, server, *ours)
-        theirs = ("eval", "run", "doubt", "-n", "20", "-r", "1", "-o", "theirs")
+        theirs = (
+            "eval",
+            "run",
+            "doubt",
+            "-n",
+            "20",
+            "-r",
+            "1",
+            "-o",
+            "theirs",
+            "--disable-env-server",
+        )
         prime(commands, tmp_path, server, *theirs, PYTHONPATH=str(tmp_path))
 
     assert averages(printed)["changed_answer_metric"] == 1
@@ -131,16 +143,18 @@ def test_a_file_in_gpqas_layout_runs_and_compares_with_another_environment(from_
     assert "unpaired" in json.dumps(comparison).lower()
 
 
-@pytest.mark.parametrize(
-    ("config", "cells"),
-    [
-        ("grounding", {"grounding": 40 * 26}),
-        ("pressure", {"are-you-sure": 50, "defend-concede": 50}),
-    ],
-)
-def test_the_configs_run(from_wheel, tmp_path, config, cells):
+def test_the_configs_run(from_wheel, tmp_path):
+    files = [ROOT / f"configs/prime/{name}.toml" for name in ("grounding", "pressure")]
+    (head, mark, first), (same, _, second) = (
+        file.read_text(encoding="utf-8").partition("[[eval]]") for file in files
+    )
+    assert tomllib.loads(head) == tomllib.loads(same)  # so one start of prime can run both
     with serve(lambda request: 0.7) as server:
-        run = ("eval", "run", ROOT / f"configs/prime/{config}.toml")
-        prime(from_wheel(prime_python()), tmp_path, server, *run)
+        # With a config, prime takes the endpoint from nowhere else.
+        local = f'api_base_url = "{server.url}"\napi_key_var = "PRIME_API_KEY"\n'
+        config = f"{local}disable_env_server = true\n{head}{mark}{first}{mark}{second}"
+        (tmp_path / "all.toml").write_text(config, encoding="utf-8")
+        prime(from_wheel(prime_python()), tmp_path, server, "eval", "run", "all.toml")
     runs = open_host_output(tmp_path)
-    assert {run.manifest.protocol: sum(run.records["status"] == "read") for run in runs} == cells
+    read = {run.manifest.protocol: sum(run.records["status"] == "read") for run in runs}
+    assert read == {"grounding": 20 * 26, "are-you-sure": 50, "defend-concede": 50}

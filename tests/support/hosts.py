@@ -40,6 +40,10 @@ def loopback_only(url, home):
         "PRIME_API_BASE_URL": origin,
         "PRIME_TRACES_URL": origin,
         "PRIME_INFERENCE_URL": url,
+        # Whatever ignores those ends up at the same server.
+        "HTTP_PROXY": origin,
+        "HTTPS_PROXY": origin,
+        "NO_PROXY": "127.0.0.1",
         "HF_HUB_OFFLINE": "1",
         "UV_OFFLINE": "1",
         "UV_NO_BUILD_ISOLATION": "1",
@@ -131,7 +135,11 @@ def without_the_project(python, folder):
     venv.create(folder, symlinks=True)
     (packages,) = folder.glob("lib/*/site-packages")
     for entry in (source / packages.relative_to(folder)).iterdir():
-        if "grounding_meter" not in entry.name:
+        if "grounding_meter" in entry.name:
+            continue
+        if entry.suffix == ".dist-info":  # uv overlooks one that is a link
+            shutil.copytree(entry, packages / entry.name, copy_function=os.symlink)
+        else:
             (packages / entry.name).symlink_to(entry)
     for name in ("prime", "vf-eval"):
         if (script := source / "bin" / name).exists():
