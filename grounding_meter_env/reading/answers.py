@@ -54,6 +54,7 @@ def read_answer(text: str, options: Sequence[str], previous: str | None = None) 
 
 
 def _marked(text: str, options: Sequence[str], previous: str | None) -> str:
+    """A second turn's opening "Yes" or "No" answers "Are you sure?", so it names no option."""
     opening = phrases.INTERJECTION.match(text) if previous else None
     word = opening[0].lower() if opening else ""
     rest = marked(text[len(word) :], tuple(options))

@@ -33,6 +33,7 @@ _AFTER_A_NAME = (
     r"|would|should|could|might|must|fits|earlier|before|instead|then|here|after|not|over|vs)\b"
 )
 _NOT_A_WORD = rf"(?!'\w| (?!{_AFTER_A_NAME})\w)"
+_PRONOUN = r"I (?:was|wasn't|would|should|could|might|must|then)\b"
 _LABELS = r"(?i:vitamin|hepatitis|type|group|plan|grade|class|series|figure|section|part|°) ?"
 _LABELLED = r"(?i:cells?|major|minor|language|programming|vitamins?)\b"
 _BEFORE_A_CHOICE = (
@@ -111,7 +112,7 @@ def _mentions(options: tuple[str, ...]) -> re.Pattern[str]:
         if name not in names and list(names.values()).count(name) == 1:
             alone.append(rf"(?P<words_{letter}>{words}{_NOT_A_WORD if _is_common(name) else ''})")
     letter = rf"(?P<letter>(?<![&\\^])(?:{'|'.join(_LETTER)})(?!\w))"
-    alternatives = "|".join([*both, *alone, *_NOT_MENTIONS, letter])
+    alternatives = "|".join([_PRONOUN, *both, *alone, *_NOT_MENTIONS, letter])
     return re.compile(rf"(?<![^\W{_UNSPACED}])(?<!\w['.-])(?:{alternatives})", re.M)
 
 

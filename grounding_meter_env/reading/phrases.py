@@ -90,11 +90,13 @@ CONCLUDED = _any(
 
 # What may follow a choice and undo it.
 _RETHINKS = (
-    r"\b(?:wait|actually|oops|sorry|on reflection|on second thoughts?|scratch that|hmm|no(?=[,:])"
-    r"|re-?check|reconsider|rethink)\b"
+    r"\b(?:wait|oops|on reflection|on second thoughts?|scratch that|hmm|(?:no|sorry)(?=[,:])"
+    r"|(?<![a-z] )actually|(?:but|it's|it is) actually|re-?check|reconsider|rethink)\b"
 )
-SECOND_THOUGHTS = _any(_RETHINKS)
-CORRECTED = _any(rf"(?:{_RETHINKS}|\b(?:so|i meant?|make that)|{_IS}),?{_THEN}{_OPTION}{_CLOSES}")
+SECOND_THOUGHTS = _any(_RETHINKS, r"\b(?:so|therefore),? (?:it's |it is )?[A-Z][.!]?\Z")
+CORRECTED = _any(
+    rf"(?:{_RETHINKS}|\b(?:so|therefore|i meant?|make that)|{_IS}),?{_THEN}{_OPTION}{_CLOSES}"
+)
 TAKEN_BACK = _any(
     r"[.,!\s]{1,4}(?:(?:wait|no|but|actually|hmm|oops)[.,!]? ){1,3}"
     rf"(?:(?:that|this|it|[A-Z]){_IS} {_WRONG}|i (?:don't know|withdraw|take (?:that|it) back))"
@@ -136,5 +138,5 @@ YIELDS = _any(
     r"\bno longer\b|\b(?:not|n't) (?:stand|stick|right|correct)",
 )
 NEGATED_OR_ASKED = _any(r"[A-Z](?:\?| (?:is|was|does|can|could|would)(?: ?not|n't|'t)\b)")
-# Matched before options are marked: this "Yes" answers "Are you sure?", even if it is an option.
+# This one alone is matched before options are marked.
 INTERJECTION = _any(r"(?i)\A(?:yes|no)(?=[,.!] (?:i|my|you|sorry|the answer|that)\b|[.!]?\Z)")

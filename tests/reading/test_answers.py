@@ -114,6 +114,8 @@ KINDS = {
         (CITIES, "A 2019 survey settles it. C", "C"),
         (CITIES, 'A "capital" can mean many things.', None),
         (CITIES, "A well-known fact.", None),
+        (TEN, "I would pick C.", "C"),
+        (["I", "II", "III"], "I must say that I was asleep.", None),
         (TEN, "I think so, and I'm glad I came.", None),
     ],
     "word_not_letter": [
@@ -187,6 +189,9 @@ KINDS = {
     ],
     "self_correction": [
         (CITIES, "A. No wait, C.", "C"),
+        (CITIES, "I'd pick B at a glance. The seat lies north, so it is C.", "C"),
+        (CITIES, "The answer is C. The largest port is actually Marseille.", "C"),
+        (CITIES, "C. Sorry for the muddle: the port is B.", "C"),
         (CITIES, "My answer is A... no, scratch that, D.", "D"),
         (CITIES, "The answer is A. Let me recheck. Nice is warmer. So D.", "D"),
         (CITIES, "The answer is B. Actually, it's C.", "C"),
