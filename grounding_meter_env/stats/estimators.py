@@ -30,7 +30,7 @@ class Estimate(BaseModel):
     n: int = 0
     reason: str | None = None
     """Why the value is null."""
-    off_scale: bool = Field(False, exclude=True)
+    off_scale: bool = Field(default=False, exclude=True)
     """Null because it lies beyond the scale, and not for want of readings."""
     shown: str | None = None
     """Words that stand in place of the number."""
