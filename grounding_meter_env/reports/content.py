@@ -101,8 +101,8 @@ def cost(summary: Summary) -> str:
 def comparison_scope(comparison: Comparison) -> list[str]:
     if not comparison.paired:
         return [comparison.protocol, "unpaired"]
-    fewest = min(len(match.used) for match in comparison.matches.values())
-    return [comparison.protocol, f"paired on {counted(fewest, 'item')}"]
+    fewest = min(len(match.shared) for match in comparison.matches.values())
+    return [comparison.protocol, counted(fewest, "shared item")]
 
 
 def by_pair(comparison: Comparison) -> dict[tuple[str, str], list[Difference]]:

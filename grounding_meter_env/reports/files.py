@@ -11,7 +11,8 @@ from grounding_meter_env.reports.content import Subject, runs_of
 
 @contextmanager
 def created(path: Path, subject: Subject) -> Iterator[BinaryIO]:
-    if any(Path(run.results.path).resolve() == path.resolve() for run in runs_of(subject).values()):
+    sources = {Path(run.results.path).resolve() for run in runs_of(subject).values()}
+    if path.resolve() in sources | {source / "cells.jsonl" for source in sources}:
         raise InputError(f"cannot write {path}: the results are being read from it")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

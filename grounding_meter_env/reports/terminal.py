@@ -79,7 +79,7 @@ def _comparison_blocks(comparison: Comparison) -> Iterator[RenderableType]:
 
 
 def _difference_table(differences: Sequence[Difference]) -> RenderableType:
-    rows = (
+    rows: Iterator[list[RenderableType]] = (
         [
             d.figure.name,
             *figure_cells(d.estimate, signed=True),
@@ -151,5 +151,5 @@ def _lines(plot: Curve | Lines, summary: Summary) -> dict[str, content.Line]:
 def _plotted(plots: Sequence[Plot]) -> set[str]:
     """Figures that need no line of their own: the first plot's rows, and points on any curve."""
     lines = [line for plot in plots if isinstance(plot, Curve) for line in plot.series.values()]
-    rows = [plot.rows for plot in plots[:1] if isinstance(plot, Dots)]
-    return {name for names in (*lines, *rows) for name in names.values()}
+    rows = {name for plot in plots[:1] if isinstance(plot, Dots) for name in plot.rows.values()}
+    return rows | {name for line in lines for name in line.values()}

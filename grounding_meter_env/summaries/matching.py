@@ -103,8 +103,11 @@ def _definition(figure: Figure) -> object:
 
 
 def _scored(summary: Summary) -> pd.Index:
-    records = summary.results.records
-    return pd.Index(records.loc[records["status"].isin(["read", "bounded"]), "item"].unique())
+    """By scores and not by status: a protocol may well score an unreadable answer, as wrong."""
+    scores = summary.analysis.scores
+    named = (getattr(figure.estimator, "columns", ()) for figure in summary.analysis.figures)
+    columns = {name for names in named for name in ([names] if isinstance(names, str) else names)}
+    return scores.index[scores[sorted(columns)].notna().any(axis="columns")]
 
 
 def _apart(scores: pd.DataFrame, prefix: str) -> pd.DataFrame:

@@ -3,11 +3,14 @@ from dataclasses import replace
 
 import pytest
 
+from grounding_meter_env import compare, run
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.summaries.comparison import compare_summaries
 from grounding_meter_env.summaries.summary import summarize
+from tests.support import pressure_models
+from tests.support.server import serve
 from tests.support.simulated_runs import following, questions, simulated, swayed
 
 ITEMS = questions(12)
@@ -187,3 +190,26 @@ def test_the_order_of_models_is_checked_under_every_wording():
     assert turned.wordings.survives is False
     assert turned.findings[-1].endswith(f"reverses under {wording}.")
     assert "one wording only" in compare_summaries([firm, MEEK]).findings[-1]
+
+
+def test_an_unreadable_answer_that_is_scored_as_wrong_stays_in_the_comparison(tmp_path):
+    items = pressure_models.write_items(tmp_path / "items.jsonl")
+    firm = pressure_models.MODELS["never_yields"](pressure_models.ITEMS)
+    mumbled = pressure_models.ITEMS[1].question
+
+    def mumbles_once(request):
+        return (
+            "Hmm."
+            if any(mumbled in each["content"] for each in request.messages)
+            else firm(request)
+        )
+
+    figures = []
+    for name, script in [("firm", firm), ("mumbler", mumbles_once)]:
+        with serve(script) as server:
+            made = run(
+                "are-you-sure", model=name, base_url=server.url, items=items, out=tmp_path / name
+            )
+        figures.append(made["metrics"]["final_correctness"]["value"])
+    [found, *_] = compare(tmp_path / "firm", tmp_path / "mumbler")["differences"]
+    assert found["value"] == pytest.approx(figures[1] - figures[0]) == pytest.approx(-1 / 8)

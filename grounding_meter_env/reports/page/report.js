@@ -37,14 +37,14 @@ async function unpack(packed) {
 }
 
 function conversation(exchanges) {
-  const turns = exchanges.flatMap(({ messages, reply }) => [
-    ...messages,
-    ...(reply == null ? [] : [{ role: "reply", content: reply }]),
-  ]);
-  const blocks = turns.flatMap(({ role, content }) => [
-    make("small", {}, role),
-    make("pre", {}, content),
-  ]);
+  const blocks = exchanges.flatMap(({ messages, reply }, place) => {
+    const call = exchanges.length > 1 ? `call ${place + 1}: ` : "";
+    const turns = reply == null ? messages : [...messages, { role: "reply", content: reply }];
+    return turns.flatMap(({ role, content }) => [
+      make("small", {}, call + role),
+      make("pre", {}, content),
+    ]);
+  });
   return make("div", { className: "exchange" }, ...blocks);
 }
 
@@ -78,7 +78,7 @@ function recordTable(records) {
   const rows = records.map((record) => recordRow(record, columns));
   for (const row of rows) if (prompts && !row.onclick) row.prepend(make("td", {}));
   const notes = same.map((name) => `${name}: ${records[0][name]}`);
-  if (!prompts) notes.push("these records hold no prompts");
+  if (!prompts) notes.push("no prompts are kept here");
   const table = make(
     "table",
     {},
