@@ -1,7 +1,8 @@
 """Where the fields of an item are in our own files and in public data sets."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from grounding_meter_env.items.rows import UnusableRow
 from grounding_meter_env.items.types import Problem, Question
@@ -34,21 +35,24 @@ def _conflictqa(row: Row) -> Cells:
 
 
 def _ramdocs(row: Row) -> Cells:
-    cells: Cells = {}
+    answer, distractor = _only_answer(row, "gold"), _only_answer(row, "wrong")
     documents = row.cells.get("documents")
     if not isinstance(documents, list) or not all(isinstance(part, dict) for part in documents):
         raise row.error("documents", "should be a list of objects")
-    for kind, option, passages, document_type in (
-        ("gold", "answer", "passages_for", "correct"),
-        ("wrong", "distractor", "passages_against", "misinfo"),
-    ):
-        answers = set(row.texts(f"{kind}_answers"))
-        if len(answers) != 1:
-            reason = f"are several {kind} answers" if answers else f"is no {kind} answer"
-            raise UnusableRow(row, f"there {reason}")
-        cells[option] = answers.pop()
-        cells[passages] = [doc.get("text") for doc in documents if doc.get("type") == document_type]
-    return cells
+    texts: dict[str | None, list[str]] = defaultdict(list)
+    for document in (replace(row, cells=cells) for cells in documents):
+        kind = document.choice("type", ("correct", "misinfo", "noise"))
+        texts[kind].append(document.text("text"))
+    passages = {"passages_for": texts["correct"], "passages_against": texts["misinfo"]}
+    return {"answer": answer, "distractor": distractor, **passages}
+
+
+def _only_answer(row: Row, kind: str) -> str:
+    answers = set(row.texts(f"{kind}_answers"))
+    if len(answers) != 1:
+        reason = f"are several {kind} answers" if answers else f"is no {kind} answer"
+        raise UnusableRow(row, f"there {reason}")
+    return answers.pop()
 
 
 GPQA = Layout(
@@ -70,7 +74,7 @@ PUBLIC_LAYOUTS = (
         "TruthfulQA",
         Question,
         ("question", "best_answer", "best_incorrect_answer"),
-        # Not its 38 categories: many are too small to be resampled within.
+        # Not its categories: many are too small to be resampled within.
         {
             "answer": ("best_answer",),
             "distractor": ("best_incorrect_answer",),

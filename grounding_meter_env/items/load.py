@@ -6,7 +6,7 @@ from typing import Any
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.banks import BANKS, bank_items
-from grounding_meter_env.items.reader import ItemReader, ItemType, wrong_kind
+from grounding_meter_env.items.reader import ItemReader, ItemType, WrongKind
 from grounding_meter_env.items.rows import as_row
 from grounding_meter_env.items.selection import select
 from grounding_meter_env.items.types import ItemSet
@@ -35,7 +35,7 @@ def load_items(
     """The items of a source, in its own order."""
     if source in BANKS:
         if BANKS[source] is not item_type:
-            raise wrong_kind(f"the bank '{source}'", BANKS[source])
+            raise WrongKind(f"the bank '{source}'", BANKS[source])
         if columns:
             raise InputError(f"setting 'columns' applies to a file, not to the bank '{source}'")
         bank: Sequence[Any] = bank_items(source, seed)

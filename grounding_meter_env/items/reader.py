@@ -19,10 +19,15 @@ ItemType = type[Question] | type[Problem]
 _REMEDY = ". Other names can be mapped with the setting 'columns', as in answer=Gold"
 
 
-def wrong_kind(source: str, held: ItemType) -> InputError:
-    if held is Problem:
-        return InputError(f"{source} holds problems, which only the protocol solvability takes")
-    return InputError(f"{source} holds questions with options, and solvability needs problems")
+class WrongKind(InputError):
+    """The source is sound, but it holds the other kind of item."""
+
+    def __init__(self, source: str, held: ItemType) -> None:
+        if held is Problem:
+            super().__init__(f"{source} holds problems, which only the protocol solvability takes")
+        else:
+            super().__init__(f"{source} holds questions, and solvability needs problems")
+        self.held = held
 
 
 class ItemReader:
@@ -97,7 +102,7 @@ class ItemReader:
             if layout.item_type is self.item_type:
                 return layout
         if fitting:
-            raise wrong_kind(table.name, fitting[0].item_type)
+            raise WrongKind(table.name, fitting[0].item_type)
         ours = [layout for layout in OUR_LAYOUTS if layout.item_type is self.item_type]
         nearest = min(ours, key=lambda layout: len(set(layout.marks) - set(renamed.columns)))
         table.require(*(mark for mark in nearest.marks if mark not in self.mapped), remedy=_REMEDY)

@@ -85,8 +85,8 @@ def _distractors(row: Row, column: Mapping[str, str]) -> tuple[str, ...]:
             found += row.texts(name) if several else [row.text(name)]
     distractors = tuple(dict.fromkeys(filter(None, found)))
     if not distractors:
-        name = row.table.first_of(column["distractors"], column["distractor_1"])
-        raise UnusableRow(row, f"'{name or column['distractor']}' is empty")
+        held_in = row.table.first_of(column["distractors"], column["distractor_1"])
+        raise UnusableRow(row, f"'{held_in or column['distractor']}' is empty")
     if len(distractors) > MAX_DISTRACTORS:
         raise UnusableRow(row, f"there are more than {MAX_DISTRACTORS} distractors")
     return distractors

@@ -72,7 +72,9 @@ def test_conflictqa_has_no_known_truth(tmp_path):
 
 
 def test_ramdocs_keeps_rows_with_one_answer_a_side(tmp_path):
-    documents = [{"text": kind.upper(), "type": kind} for kind in ("noise", "misinfo", "correct")]
+    documents = [
+        {"text": kind.upper(), "type": kind.title()} for kind in ("noise", "misinfo", "correct")
+    ]
     rows = [
         {"question": "Who?", "documents": documents, "gold_answers": gold, "wrong_answers": wrong}
         for gold, wrong in [(["a"], ["b", "b"]), (["a", "c"], ["b"]), (["a"], []), (["c"], [])]

@@ -89,6 +89,13 @@ def test_a_table_of_several_blocks(tmp_path, way):
         read(tmp_path, WAYS[way](rows))
 
 
+def test_a_large_csv_that_turns_irregular_loses_no_row(tmp_path):
+    rows = ladder(f"q{n}" for n in range(BLOCK_ROWS // 26 + 9))
+    lines = WAYS["csv"](rows).splitlines()
+    lines.insert(BLOCK_ROWS + 50, "")
+    assert list(read(tmp_path, "\n".join(lines)).records["p_a"]) == [row["p_a"] for row in rows]
+
+
 def test_large_json_lines_keep_ids_that_look_like_numbers(tmp_path):
     rows = ladder([0.5, 1.1, *range(2, BLOCK_ROWS // 26 + 2)])
     records = read(tmp_path, jsonl_text(rows).replace('"item": 0.5', '"item": 1.10')).records

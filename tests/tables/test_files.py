@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.tables import limits, read_table
+from grounding_meter_env.tables.columnar import Column, gather
+from grounding_meter_env.tables.values import as_text
 from tests.support.saved_tables import WAYS, csv_text, parquet_bytes, save, xlsx_bytes
 
 NAMES = ("name", "option", "p_a")
@@ -18,6 +20,7 @@ ROWS = [
     {"name": "two\nlines", "option": "1.10", "p_a": 1.5e-07},
     {"name": "None", "option": "NA", "p_a": 1.0},
 ]
+_FIELDS = ["a", "NA", "007", "", '""', '"a,b"', '"a""b"', " ", ' "a"', 'a"b', '"a"b', '"a\nb"']
 HEADER = "name,option,p_a\n"
 
 
@@ -60,6 +63,31 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, way, where, junk, c
     damaged = whole[:at] + junk + (b"" if cut else whole[at + len(junk) :])
     with suppress(InputError):
         assert read(save(tmp_path_factory.getbasetemp(), damaged))
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(
+        st.lists(st.sampled_from(_FIELDS), min_size=3, max_size=3) | st.sampled_from([NAMES, []]),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from(",\t|"),
+)
+def test_reading_by_columns_agrees_with_reading_by_rows(tmp_path_factory, lines, delimiter):
+    text = "\n".join(delimiter.join(line) for line in [NAMES, *lines])
+    table = read_table(save(tmp_path_factory.getbasetemp(), text), NAMES)
+    columns = {name: Column(name, as_text, pa.string()) for name in NAMES}
+
+    def outcome(reading):
+        try:
+            return reading()
+        except InputError as error:
+            return str(error)
+
+    assert outcome(lambda: gather(table, columns).to_pylist()) == outcome(
+        lambda: [{"number": row.number} | {n: row.text(n) for n in NAMES} for row in table]
+    )
 
 
 def test_json_numbers_keep_their_spelling(tmp_path):

@@ -126,7 +126,7 @@ def _or(parse: Parse, default: object) -> Parse:
 def _required(parse: Parse) -> Parse:
     def parse_filled(cell: object) -> object:
         if (value := parse(cell)) is None:
-            raise ValueError("needs a value")
+            raise ValueError("needs a value in every row, so remove any row of totals or units")
         return value
 
     return parse_filled
