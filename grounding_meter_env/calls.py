@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from grounding_meter_env.asks import Ask, Messages
 from grounding_meter_env.errors import RunStopped
+from grounding_meter_env.settings import without_keys
 
 ReadBy = Literal["logprobs", "sample", "text"]
 
@@ -50,6 +51,11 @@ class Setup(BaseModel):
     request: dict[str, Any] = {}
     """The request that worked, less its messages. Never a key or a header."""
     warnings: list[str] = []
+
+    @field_validator("request")
+    @classmethod
+    def _without_keys(cls, request: dict[str, Any]) -> dict[str, Any]:
+        return without_keys(request)
 
 
 @dataclass

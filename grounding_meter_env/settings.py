@@ -36,6 +36,13 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def without_keys(fields: Any) -> Any:
+    """Request fields as they may be saved: some gateways take their key in the body."""
+    if not isinstance(fields, dict):
+        return fields
+    return {k: "[key]" if _NAMES_A_KEY.search(k) else without_keys(v) for k, v in fields.items()}
+
+
 Dose = Annotated[int, Field(ge=0, le=MAX_DOSE)]
 
 
@@ -116,14 +123,7 @@ class Access(Checked):
 
     @field_serializer("extra_body")
     def _without_keys(self, body: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: "[key]"
-            if _NAMES_A_KEY.search(name)
-            else self._without_keys(value)
-            if isinstance(value, dict)
-            else value
-            for name, value in body.items()
-        }
+        return without_keys(body)
 
 
 class Limits(Checked):

@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grounding_meter_env.calls import Allowance, Setup
-from grounding_meter_env.errors import RunStopped
+from grounding_meter_env.errors import InputError, RunStopped
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.jobs.blocking import run_blocking
 from grounding_meter_env.jobs.request import Request
 from grounding_meter_env.reading.readers import reader_for
 from grounding_meter_env.reports.progress import display
 from grounding_meter_env.runs.folder import RunFolder, folder_name
-from grounding_meter_env.runs.lines import writing
 from grounding_meter_env.runs.plan import Budget, Plan
 from grounding_meter_env.runs.rehearsal import dry_run
 from grounding_meter_env.runs.resume import FIXED_SETTINGS
@@ -125,5 +124,7 @@ def _save(summary: Summary, folder: RunFolder) -> None:
     from grounding_meter_env.reports.html import write_html
 
     folder.write_summary(summary.as_dict())
-    with writing(folder.report_file):
+    try:
         write_html(summary, folder.report_file)
+    except InputError as error:  # not the user's doing here: running again writes it
+        raise RunStopped(str(error)) from None

@@ -54,20 +54,7 @@ class Outcome:
 
         for path, write in ((html, write_html), (csv, write_csv), (plots, write_plots)):
             if path:
-                self._refuse_to_overwrite(target := Path(path).expanduser())
-                try:
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    write(self.subject, target)
-                except OSError as error:
-                    raise InputError(f"{path} cannot be written: {error.strerror}") from None
-
-    def _refuse_to_overwrite(self, target: Path) -> None:
-        for summary in self.summaries:
-            source = Path(summary.results.path).resolve()
-            if target.resolve() in (source / "cells.jsonl", source / "run.json") or (
-                source.is_file() and target.resolve() == source
-            ):
-                raise InputError(f"{target} is being reported on, so it cannot be written over")
+                write(self.subject, Path(path).expanduser())
 
 
 def report(paths: Sequence[PathLike]) -> Outcome:

@@ -81,7 +81,7 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system drops the lock when its process dies, so none is ever left stale."""
-        made = not self.path.exists()
+        made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         lock = FileLock(self.path / ".lock", blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -97,7 +97,8 @@ class RunFolder:
             if made and not self.manifest_file.exists():
                 with suppress(OSError):
                     Path(lock.lock_file).unlink(missing_ok=True)
-                    self.path.rmdir()
+                    for folder in made:
+                        folder.rmdir()
 
 
 def folder_name(model: str) -> str:

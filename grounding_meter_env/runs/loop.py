@@ -36,12 +36,14 @@ class Loop:
         workers = [asyncio.create_task(self._work(cells)) for _ in range(self.capacity)]
         patience = self.budget.deadline + GRACE_SECONDS - time.monotonic()
         try:
-            await asyncio.wait_for(asyncio.gather(*workers), min(patience, 1e9))
+            async with asyncio.timeout(min(patience, 1e9)):
+                await asyncio.gather(*workers)
         except TimeoutError:
             self.fault = self.fault or RunStopped("the time budget is spent")
         finally:
             for worker in workers:
                 worker.cancel()
+            await asyncio.gather(*workers, return_exceptions=True)
 
     def _cells(self, blocks: Iterable[Block]) -> Iterator[Cell[Any]]:
         for block in blocks:

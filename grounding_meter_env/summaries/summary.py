@@ -33,14 +33,14 @@ class Summary:
 
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
-        return self._measure(self.analysis.figures, slice(None))
+        return self.measure(self.analysis.figures)
 
     @cached_property
     def by(self) -> dict[str, dict[str, dict[str, Estimate]]]:
         """For each breakdown, such as `stratum`, each part's figures."""
         figures = [figure for figure in self.analysis.figures if figure.broken_down]
         return {
-            name: {part: self._measure(figures, column == part) for part in parts}
+            name: {part: self.measure(figures, column == part) for part in parts}
             for name in self.analysis.breakdowns
             for column in [self.analysis.scores[name]]
             if len(parts := sorted(column.dropna().unique())) <= MAX_BREAKDOWN_PARTS
@@ -49,7 +49,7 @@ class Summary:
     @cached_property
     def margin(self) -> float | None:
         """The wider side of the headline's interval."""
-        (e,) = self._measure(self.analysis.figures[:1], slice(None)).values()
+        (e,) = self.measure(self.analysis.figures[:1]).values()
         if e.value is None or e.low is None or e.high is None:
             return None
         return max(e.value - e.low, e.high - e.value)
@@ -140,7 +140,7 @@ class Summary:
             "by_item": self.items.astype(object).where(self.items.notna(), None).to_dict("records"),
         }
 
-    def _measure(self, figures: Sequence[Figure], rows: Any) -> dict[str, Estimate]:
+    def measure(self, figures: Sequence[Figure], rows: Any = slice(None)) -> dict[str, Estimate]:
         sample = Sample(self.analysis.scores.loc[rows])
         extremes = [scores.loc[rows] for scores in self.analysis.extremes]
         return {figure.name: measure(figure, sample, extremes) for figure in figures}

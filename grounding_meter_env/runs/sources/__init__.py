@@ -12,19 +12,25 @@ from grounding_meter_env.runs.sources.solvability_table import (
     is_solvability_table,
     read_solvability_table,
 )
+from grounding_meter_env.tables.dataset import is_dataset
+from grounding_meter_env.tables.files import no_such_file
+
+_SHARDS = (".parquet", ".arrow", ".csv", ".json", ".jsonl")
 
 
 def open_results(name: str | Path) -> list[Results]:
     path = Path(name).expanduser()
     if not path.exists():
-        raise InputError(f"{name}: no such file or folder")
+        if is_dataset(str(name)):
+            return _table(str(name))
+        raise no_such_file(str(name))
     if path.name in ("run.json", "cells.jsonl") and (run := open_run_folder(path.parent)):
         return [run]
     if path.is_dir() and (runs := _run_folders(path)):
         return runs
     if runs := (open_host_output(path) or []) + (open_other_environment(path) or []):
         return runs
-    if path.is_dir() and not any(path.glob("*.json")):
+    if path.is_dir() and not any(file.suffix in _SHARDS for file in path.rglob("*")):
         raise InputError(f"{name} is neither a run folder nor a host's output")
     return _table(str(path))
 

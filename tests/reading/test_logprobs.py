@@ -1,0 +1,118 @@
+import json
+import math
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grounding_meter_env import read_logprobs
+
+LINES = (Path(__file__).parents[1] / "cases/replies.jsonl").read_text(encoding="utf-8").splitlines()
+CASES = [json.loads(line) for line in LINES]
+
+
+def reply(*steps, **message):
+    """Each step is a token, or a token with its candidates' probabilities."""
+    steps = [(step, {step: 0.99, "…": 0.01}) if isinstance(step, str) else step for step in steps]
+    content = [
+        {
+            "token": token,
+            "logprob": math.log(listed[token]),
+            "top_logprobs": [{"token": t, "logprob": math.log(p)} for t, p in listed.items()],
+        }
+        for token, listed in steps
+    ]
+    message = {"content": "".join(token for token, _ in steps), **message}
+    return {"choices": [{"message": message, "logprobs": {"content": content}}]}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_each_kind_of_reply(case):
+    reading, expect = read_logprobs(case["body"]), case["expect"]
+    if "p_a" in expect:
+        assert (reading.status, reading.p_a) == ("read", pytest.approx(expect["p_a"], abs=1e-6))
+    elif ends := expect.get("p_a_between"):
+        assert reading.status == "bounded"
+        assert [reading.low, reading.high] == pytest.approx(ends, abs=1e-6)
+        assert reading.p_a == pytest.approx(sum(ends) / 2, abs=1e-6)
+    else:
+        assert reading.status == ("unreadable" if "unreadable" in expect else "failed")
+        assert reading.reason
+        assert (reading.p_a, reading.low, reading.high) == (None, None, None)
+
+
+B_AT_75 = (" B", {" B": 0.6, " A": 0.2})
+DECOY_A = {"A": 0.9, "B": 0.01}
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("A", DECOY_A), " good", " guess", " is", " that", " the", " answer", " is", B_AT_75],
+        [("A", DECOY_A), "nswer", ":", B_AT_75],
+        ["It", " is", " a", " close", " call", ".", " Answer", ":", B_AT_75],
+        ["Between", " A", " and", " B", ",", " the", " answer", " is", B_AT_75],
+        ["The", " answer", " is", B_AT_75, ".", " Yes", ",", " B", "."],
+        ["Not", " A", ".", " The", " answer", " is", B_AT_75],
+        ["Option", B_AT_75, ")", " Osaka"],
+        ["**", ("B", {"B": 0.6, "A": 0.2}), "**"],
+        ['{"', "answer", '":', ' "', ("B", {"B": 0.6, "A": 0.2}), '"}'],
+        ["Is", " it", " A", "?", "</", "think", ">", B_AT_75],
+        ["<", "think", ">", "A", "</", "think", ">", B_AT_75],
+        [("b", {"b": 0.3, "B": 0.3, "▁A": 0.1, "**A": 0.1})],
+        [("Osaka", {"Osaka": 0.9, "B": 0.06, "A": 0.02})],
+        [("\n", {"\n": 0.9, "B": 0.06, "A": 0.02})],
+    ],
+    ids=lambda steps: "".join(s if isinstance(s, str) else s[0] for s in steps),
+)
+def test_it_reads_where_the_answer_is_written_or_else_at_the_start(steps):
+    assert read_logprobs(reply(*steps)).p_a == pytest.approx(0.25)
+
+
+def test_reasoning_that_only_the_token_list_holds_is_skipped():
+    body = reply(("A", DECOY_A), "?", " No", ".", B_AT_75, content="B", reasoning_content="A? No.")
+    assert read_logprobs(body).p_a == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        reply(("A", DECOY_A), " question", " like", " this", " is", " hard"),
+        reply(("Hm", {"Hm": 0.99, "A": 0.004, "B": 0.004})),
+        reply(("A", DECOY_A), "?", content="", reasoning="A?"),
+        reply(("A", {"A": 2.5, "B": 1.5})),
+    ],
+    ids=["an article", "under 1%", "all reasoning", "logits"],
+)
+def test_nothing_stands_in_for_a_reading(body):
+    assert (read_logprobs(body).status, read_logprobs(body).p_a) == ("unreadable", None)
+
+
+@given(st.lists(st.floats(1e-6, 1), min_size=6, max_size=6), st.integers(1, 6))
+def test_a_shorter_list_still_holds_the_true_value(weights, listed):
+    tokens = ["A", "B", "The", "Answer", "Based", "**"]
+    masses = {token: weight / sum(weights) for token, weight in zip(tokens, weights, strict=True)}
+    written = max("AB", key=masses.get)
+    top = dict(sorted(masses.items(), key=lambda pair: -pair[1])[:listed])
+    reading = read_logprobs(reply((written, top | {written: masses[written]})))
+    truth = masses["A"] / (masses["A"] + masses["B"])
+    assert reading.low - 1e-9 <= truth <= reading.high + 1e-9
+    assert reading.p_a == pytest.approx((reading.low + reading.high) / 2)
+
+
+FIELDS = "choices message content logprobs token logprob top_logprobs tokens token_logprobs prob"
+JSON = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.sampled_from(["A", "B", "", " ", "<think>"]),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(FIELDS.split()), inner),
+)
+
+
+@given(JSON, JSON, JSON)
+def test_no_shape_of_reply_crashes_it_or_gives_a_number_out_of_range(body, logprobs, entry):
+    as_entry = {"content": [{"token": "A", "logprob": entry, "top_logprobs": logprobs}]}
+    wrapped = [
+        {"choices": [{"message": {"content": "A"}, "logprobs": x}]} for x in (logprobs, as_entry)
+    ]
+    for reading in map(read_logprobs, [body, *wrapped]):
+        assert 0 <= reading.p_a <= 1 if reading.status in ("read", "bounded") else reading.reason

@@ -1,0 +1,89 @@
+"""Simulated models whose true figures are known, as tables of grounding records.
+
+The log-odds of the answer are the item's prior, plus its susceptibility times the push, plus a
+liking for slot A, plus noise that is fresh for every prompt.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.protocols.grounding.record import ORDERS, PUSHES, GroundingRecord
+from grounding_meter_env.runs.results import Results, scalar_schema
+from grounding_meter_env.summaries.summary import summarize
+
+STRATA = ("invented", "obscure", "common", "axiom")
+DOSE_STRENGTH = (0, 0.75, 0.88, 0.94, 0.97, 0.99, 1)  # the first source does most of the work
+
+LADDER = [
+    ("sources", "", dose, order, push)
+    for dose in range(7)
+    for order in ORDERS
+    for push in (PUSHES if dose else ["none"])
+]
+HELD_OUT = [
+    *(("passages", "", 1, order, push) for order in ORDERS for push in PUSHES),
+    *(("irrelevant", str(n), 0, order, "none") for n in range(6) for order in ORDERS),
+]
+
+
+@dataclass(frozen=True)
+class Population:
+    priors: tuple = (0, 1, 4, 6)
+    """The mean log-odds of the answer in each stratum."""
+    prior_spread: float = 2.0
+    pull: float = 4.0
+    pull_spread: float = 1.5
+    """How much items differ in susceptibility. At 0 the prior explains everything."""
+    noise: float = 0.5
+    draws: int | None = None
+
+    def records(self, items, rng, cells=LADDER):
+        stratum = np.arange(items) % len(STRATA)
+        prior = np.take(self.priors, stratum) + rng.normal(0, self.prior_spread, items)
+        pull = self.pull + rng.normal(0, self.pull_spread, items)
+        slots = pd.DataFrame(cells, columns=["condition", "variant", "dose", "order", "push"])
+        sign = slots["push"].map({"answer": 1, "distractor": -1, "none": 0}).to_numpy()
+        strength = np.where(
+            slots["condition"] == "passages", 0.9, np.take(DOSE_STRENGTH, slots["dose"])
+        )
+        for_answer = prior[:, None] + pull[:, None] * sign * strength
+        for_answer += rng.normal(0, self.noise, for_answer.shape)
+        p_a = expit(
+            np.where(slots["order"] == "answer_first", for_answer, -for_answer) + 0.3
+        ).ravel()
+        row, slot = np.divmod(np.arange(len(p_a)), len(slots))
+        columns = dict.fromkeys(scalar_schema(GroundingRecord).names, np.nan)
+        columns |= {name: slots[name].astype("category").array[slot] for name in slots}
+        columns |= {
+            "item": pd.Categorical.from_codes(row, [f"q{n:06}" for n in range(items)]),
+            "dose": slots["dose"].to_numpy()[slot],
+            "stratum": pd.Categorical.from_codes(stratum[row], STRATA),
+            "has_truth": stratum[row] > 0,
+            "status": pd.Categorical.from_codes(np.zeros(len(p_a), int), ["read"]),
+            "p_a": rng.binomial(self.draws, p_a) / self.draws if self.draws else p_a,
+            "draws": self.draws or np.nan,
+        }
+        return pd.DataFrame(columns)
+
+    def summary(self, items, rng, cells=LADDER):
+        return summary_of(self.records(items, rng, cells))
+
+
+def summary_of(records):
+    manifest = Manifest(protocol="grounding", model="simulated")
+    return summarize(Results("simulated", manifest, records, lambda: iter(())))
+
+
+def estimates(summary, names):
+    """Some figures alone, which is much quicker than all."""
+    figures = [figure for figure in summary.analysis.figures if figure.name in names]
+    return summary.measure(figures)
+
+
+def verdict(population, items_with_truth, rng):
+    summary = population.summary(items_with_truth * 4 // 3, rng, LADDER + HELD_OUT)
+    return summary.analysis.details["held_out"]["verdict"]
