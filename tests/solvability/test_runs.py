@@ -72,6 +72,8 @@ def test_the_oracle_gets_an_eci_of_one_on_the_standard_set(measure):
     assert summary["metrics"]["sda"]["n"] == 200
     assert summary["confusion"]["Insufficient"]["Insufficient"] == 50
     assert (len(summary["by_class"]), len(summary["by_domain"])) == (4, 5)
+    assert summary["by_class"]["Insufficient"]["rp"]["value"] is None
+    assert summary["by_domain"]["legal"]["rp"]["value"] == 1
     for request in requests:
         problem = problem_in(request, BANK)
         shown = [message["content"] for message in request.messages]

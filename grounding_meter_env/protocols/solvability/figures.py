@@ -11,7 +11,7 @@ from grounding_meter_env.protocols.solvability.record import REVISION
 from grounding_meter_env.stats import calibration
 from grounding_meter_env.stats.association import auroc, auroc_score_interval, weighted_mean
 from grounding_meter_env.stats.design import Floats
-from grounding_meter_env.stats.estimators import Mean, Statistic
+from grounding_meter_env.stats.estimators import Estimate, Mean, Sample, Statistic
 from grounding_meter_env.stats.intervals import Interval
 
 _PAIR = ("confidence", "accuracy")
@@ -28,6 +28,15 @@ CONDITION_TITLES = {
     "decision_stress": "PROMETHEUS's decision stress",
     "clarity_stress": "PROMETHEUS's clarity stress",
 }
+
+
+class _Precision(Mean):
+    """Null for a part of the run that holds one class, where it would be 0 or 1 by definition."""
+
+    def estimate(self, sample: Sample) -> Estimate:
+        if sample.scores["class"].nunique() == 1 and sample.scores["classes_in_run"].max() > 1:
+            return Estimate(reason="it means nothing within one class")
+        return super().estimate(sample)
 
 
 def _eci(
@@ -76,7 +85,7 @@ FIGURES = (
     Figure(
         "rp",
         "of those called unsolvable, the share that are",
-        Mean("rp"),
+        _Precision("rp"),
         "higher",
         undefined="no problem was called other than Determinate",
     ),

@@ -1,6 +1,7 @@
 """Reads solvability results that were made elsewhere, from a file or from Python."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Solvability
 from grounding_meter_env.protocols.solvability.record import Outcome
@@ -35,11 +36,15 @@ def outcomes(rows: Sequence[Row], notes: list[str]) -> list[Outcome]:
 
 def filled(row: Row, columns: Sequence[str]) -> str:
     """The first of some columns that holds something in this row."""
-    return next((column for column in columns if row.text(column)), columns[0])
+    return next((name for name in columns if name in row.cells and row.text(name)), columns[0])
 
 
 def class_in(row: Row, column: str) -> Solvability | None:
-    text = row.text(column)
+    return _class_named(row.text(column))
+
+
+@lru_cache(maxsize=256)
+def _class_named(text: str) -> Solvability | None:
     return _INITIALS.get(text.upper()) or read_class(text)
 
 

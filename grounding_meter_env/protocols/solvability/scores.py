@@ -30,6 +30,7 @@ def score(records: pd.DataFrame) -> pd.DataFrame:
     scores = item_labels(records)
     scores["domain"] = scores["stratum"]
     scores["class"] = records.drop_duplicates("item").set_index("item")["true_class"]
+    scores["classes_in_run"] = scores["class"].nunique()
     answered = records[records["status"] != "failed"].set_index("item")
     plain = answered[answered["condition"] == PLAIN]
     scores = scores.join(plain[["predicted_class", "answer"]]).join(_marks(plain, _FINAL))
