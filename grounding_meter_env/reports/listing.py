@@ -19,7 +19,7 @@ from grounding_meter_env.summaries.summary import Summary
 
 # For a whole page; runs share them equally.
 MOST_ROWS, MOST_RECORDS, MOST_BYTES = 5000, 200_000, 8_500_000
-LONGEST_QUESTION = 1000
+MOST_ITEMS_OF_A_RUN, LONGEST_QUESTION = 1500, 1000
 # Already in the item's row, or of no use to a reader.
 _LEFT_OUT = {"item", "stratum", "group", "fingerprint", "question", "calls"}
 _LEFT_OUT |= {"prompt_tokens", "completion_tokens"}
@@ -44,8 +44,9 @@ def listing(runs: Mapping[str, Summary], share: float = 1.0) -> dict[str, Any]:
 
 
 def _rows(label: str, run: Summary, columns: list[str], share: float) -> Iterator[dict[str, Any]]:
+    most = min(MOST_ITEMS_OF_A_RUN, math.ceil(MOST_ROWS * share))
     sizes = _first_items(run.results.records, MOST_RECORDS * share)
-    items = run.items[run.items["item"].isin(sizes.index)].head(math.ceil(MOST_ROWS * share))
+    items = run.items[run.items["item"].isin(sizes.index)].head(most)
     packed = _packed_records(run, sizes[items["item"]].to_dict())
     flags = run.analysis.scores[run.analysis.flag].eq(1) if run.analysis.flag else {}
     room = MOST_BYTES * share

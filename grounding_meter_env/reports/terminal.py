@@ -84,7 +84,7 @@ def _difference_table(differences: Sequence[Difference]) -> RenderableType:
             d.figure.name,
             *figure_cells(d.estimate, signed=True),
             p_value(d.p_adjusted),
-            cell(d.detectable),
+            cell(d.detectable, 3),
             text(d.verdict, VERDICT_STYLES.get(d.verdict, "bold")),
         ]
         for d in differences

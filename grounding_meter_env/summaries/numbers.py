@@ -29,12 +29,12 @@ def interval_of(estimate: Estimate, signed: bool = False) -> str:
     return f"{low} or more" if low else f"{high} or less" if high else ""
 
 
-def cell(value: object) -> str:
-    """One entry of a table that a protocol made."""
+def cell(value: object, digits: int = 2) -> str:
+    """One entry of a table."""
     if value is None or value != value:
         return "n/a"
     if isinstance(value, float):
-        return number(value)
+        return number(value, digits)
     return str(value)
 
 
