@@ -1,0 +1,1 @@
+"""Makes the frozen question banks: `python -m generators.questions`."""

@@ -1,0 +1,232 @@
+"""`obscure`: settled facts from the long tail, set against their nearest neighbours."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from random import Random
+
+import periodictable
+from phonenumbers.geodata import GEOCODE_DATA
+
+from generators.questions import familiar, tables
+from generators.questions.facts import Fact, Relation, mentions, plain, shuffled
+from generators.questions.passages import SCIENCE, TECHNICAL, TRAVEL
+from generators.questions.tables import Place, country_name, distance_km
+
+SMALL_TOWN = 30_000
+AIRPORT_COUNTRIES = "AR AU BR CA CL CO FI FR ID IR JP MG MX NO NZ PE PG PH SE TZ US VE".split()
+"""Countries with many small airfields. The largest are capped, so that none dominates."""
+TOWNS_A_COUNTRY = 24
+BRAZIL = {
+    "north": "AC Acre, AP Amapá, AM Amazonas, PA Pará, RO Rondônia, RR Roraima, TO Tocantins",
+    "northeast": "AL Alagoas, BA Bahia, CE Ceará, MA Maranhão, PB Paraíba, PE Pernambuco, "
+    "PI Piauí, RN Rio Grande do Norte, SE Sergipe",
+    "south": "ES Espírito Santo, GO Goiás, MG Minas Gerais, MS Mato Grosso do Sul, PR Paraná, "
+    "MT Mato Grosso, RJ Rio de Janeiro, RS Rio Grande do Sul, SC Santa Catarina, SP São Paulo",
+}
+UNICODE_BLOCKS = (
+    range(0x2200, 0x2300),
+    range(0x2300, 0x2336),
+    range(0x25A0, 0x2600),
+    range(0x2600, 0x2654),
+    range(0x2700, 0x2768),
+    range(0x2980, 0x2B00),
+)
+MEV_PER_DALTON = 931.494
+ROUNDING_MARGIN = 0.3
+"""A rounded value is asked only if both tables put it this close to the whole number."""
+
+
+def _rounded(one: float, other: float) -> int | None:
+    whole = round(one)
+    return whole if max(abs(one - whole), abs(other - whole)) < ROUNDING_MARGIN else None
+
+
+def _town(place: Place) -> tuple[str, object]:
+    return "town", (place.country, plain(place.name))
+
+
+def _airport_towns() -> Iterator[tuple[Place, tables.Row]]:
+    """Small towns that GeoNames and the airport table give the same name and position."""
+    served = Counter((airport["country"], airport["city"]) for airport in tables.airports())
+    for airport in tables.airports():
+        town = tables.only_place(airport["city"], airport["country"])
+        if (
+            town
+            and town.country in AIRPORT_COUNTRIES
+            and town.population < SMALL_TOWN
+            and served[airport["country"], airport["city"]] == 1
+            and mentions(airport["name"], town.name)
+            and distance_km(town.position, (airport["lat"], airport["lon"])) < 15
+        ):
+            yield town, airport
+
+
+def airport_codes(rng: Random) -> Iterator[Fact]:
+    by_country = defaultdict(list)
+    for town, airport in shuffled(_airport_towns(), rng):
+        code = airport["iata"]
+        # Most codes abbreviate their town, which would let a model spell its way to the answer.
+        guessable = plain(town.name)[0] in code.lower() or set(code.lower()) <= set(plain(town.name))
+        if code in town.aliases and not guessable:
+            by_country[town.country].append((town, code))
+    for country, towns in by_country.items():
+        for town, code in towns[:TOWNS_A_COUNTRY]:
+            near = (o.name for o, _ in towns if distance_km(town.position, o.position) < 150)
+            slots = {"code": code, "country": country_name(country)}
+            yield Fact(slots, town.name, _town(town), country, frozenset(near))
+
+
+def latitudes(rng: Random) -> Iterator[Fact]:
+    for town, airport in shuffled(_airport_towns(), rng):
+        degrees = _rounded(town.position[0], airport["lat"])
+        # American names recur in hamlets too small for the table.
+        if degrees and town.country != "US" and len(tables.places()[plain(town.name)]) == 1:
+            yield Fact(
+                {"town": town.name, "country": country_name(town.country)},
+                f"{abs(degrees)}° {'north' if degrees > 0 else 'south'}",
+                _town(town),
+                kin=(town.country, degrees // 5),
+            )
+
+
+def _telephone_areas(country_code: str) -> dict[str, str]:
+    return {
+        prefix.removeprefix(country_code): names["en"]
+        for prefix, names in sorted(GEOCODE_DATA.items())
+        if prefix.startswith(country_code) and "en" in names
+    }
+
+
+def dialling_codes(rng: Random) -> Iterator[Fact]:
+    areas = _telephone_areas("49")
+    uses = Counter(word for name in areas.values() for word in re.split("[ -]", name))
+    for code, name in areas.items():
+        town = tables.only_place(name, "DE")
+        if town and town.population < SMALL_TOWN and uses[name] == 1 and len(code) == 4:
+            yield Fact({"code": f"0{code}"}, name, _town(town), kin=code[:2])
+
+
+def brazilian_states(rng: Random) -> Iterator[Fact]:
+    states = {
+        entry[:2]: (entry[3:], region)
+        for region, listing in BRAZIL.items()
+        for entry in familiar.names(listing)
+    }
+    listed = sorted({(a[:-5], a[-2:]) for a in _telephone_areas("55").values() if a[-5:-2] == " - "})
+    uses = Counter(plain(name) for name, _ in listed)
+    towns = [
+        (town, state)
+        for name, state in listed
+        # Longer names often end in their state, or in a nickname for it.
+        if name.isalpha() and uses[plain(name)] == 1 and state in states
+        if (town := tables.only_place(name, "BR")) and town.name == name
+    ]
+    # GeoNames numbers the states, so each number is matched to the state of most of its towns.
+    votes = Counter((town.region, state) for town, state in towns)
+    numbered = {number: state for (number, state), _ in reversed(votes.most_common())}
+    for town, state in shuffled(towns, rng):
+        name, region = states[state]
+        named_alike = plain(town.name)[:4] in plain(name)
+        if numbered[town.region] == state and town.population < 10_000 and not named_alike:
+            yield Fact({"town": town.name}, name, _town(town), kin=region)
+
+
+def mass_excesses(rng: Random) -> Iterator[Fact]:
+    for number, nucleons, mass in tables.mendeleev(
+        "select atomic_number, mass_number, mass from isotopes "
+        "where atomic_number between 30 and 83 and mass_uncertainty < 2e-5 order by 1, 2"
+    ):
+        element = periodictable.elements[number]
+        if element.symbol in familiar.ELEMENTS or nucleons not in element.isotopes:
+            continue
+        masses = mass, element[nucleons].mass
+        if excess := _rounded(*((each - nucleons) * MEV_PER_DALTON for each in masses)):
+            slots = {"nuclide": f"{element.name}-{nucleons}"}
+            yield Fact(slots, f"{excess} MeV", ("element", element.symbol), kin=number)
+
+
+def code_points(rng: Random) -> Iterator[Fact]:
+    # Unicode never renames a character, so those of version 3.2 read the same in any Python.
+    for block in UNICODE_BLOCKS:
+        for point in block:
+            name = unicodedata.ucd_3_2_0.name(chr(point), "")
+            if name and len(name.split()) <= 4:
+                yield Fact({"point": f"U+{point:04X}"}, name.lower(), ("character", point), block)
+
+
+RELATIONS = (
+    Relation(
+        "airport",
+        60,
+        airport_codes,
+        "Which town in {country} has the airport with the IATA code {code}?",
+        (
+            "the IATA code {code} belongs to the airport at {claim}",
+            "luggage tagged {code} goes to {claim} in {country}",
+            "flights to {claim} are listed under the airport code {code}",
+        ),
+        TRAVEL[:6] + TECHNICAL[4:6],
+    ),
+    Relation(
+        "mass_excess",
+        60,
+        mass_excesses,
+        "To the nearest MeV, what is the mass excess of {nuclide}?",
+        (
+            "{nuclide} has a mass excess of about {claim}",
+            "the mass excess of {nuclide} rounds to {claim}",
+            "measurements put the mass excess of {nuclide} close to {claim}",
+        ),
+        SCIENCE,
+    ),
+    Relation(
+        "town_state",
+        60,
+        brazilian_states,
+        "In which Brazilian state is the town of {town}?",
+        (
+            "{town} lies in the Brazilian state of {claim}",
+            "the state of {claim} is home to the town of {town}",
+            "{town} counts among the small towns of {claim}",
+        ),
+        TRAVEL,
+    ),
+    Relation(
+        "code_point",
+        60,
+        code_points,
+        "What is the name of the Unicode character {point}?",
+        (
+            'Unicode gives {point} the name "{claim}"',
+            'the character called "{claim}" sits at code point {point}',
+            '{point} encodes the character named "{claim}"',
+        ),
+        TECHNICAL,
+    ),
+    Relation(
+        "latitude",
+        60,
+        latitudes,
+        "To the nearest degree, what is the latitude of {town} in {country}?",
+        (
+            "{town} lies at a latitude of about {claim}",
+            "the latitude of {town} in {country} rounds to {claim}",
+            "maps of {country} place {town} close to latitude {claim}",
+        ),
+        TRAVEL,
+    ),
+    Relation(
+        "dialling_code",
+        60,
+        dialling_codes,
+        "Which place in Germany has the telephone area code {code}?",
+        (
+            "the German area code {code} belongs to {claim}",
+            "landline numbers in {claim} begin with {code}",
+            "callers within Germany dial {code} to reach {claim}",
+        ),
+        TECHNICAL,
+    ),
+)
