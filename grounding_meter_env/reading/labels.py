@@ -15,7 +15,8 @@ _FIELDS = {
 _NAME = "|".join(f"(?P<{name}>{words})" for name, words in _FIELDS.items()).replace(" ", "[ _-]?")
 _HINT = r"(?: ?\([^()\n]{0,40}\))?"
 _KEY = re.compile(_NAME, re.I)
-_LABEL = re.compile(rf"\b(?:{_NAME}){_HINT}[\"']? *(?:[:=|]|[-–—] |$)", re.I)
+# In quotes, as in 'write "Answer:" and', a label is only being talked about.
+_LABEL = re.compile(rf"\b(?:{_NAME}){_HINT}[\"']? *(?::(?![\"”] )|[=|]|[-–—] |$)", re.I)
 _BULLET = re.compile(r"[\W_]{0,20}(?:\d{1,2}[.)]\W{0,20})?")
 _OPENING_TAG = re.compile(rf"<({'|'.join(_FIELDS.values()).replace(' ', '[ _-]?')})>", re.I)
 _MARKUP = re.compile(

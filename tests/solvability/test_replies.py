@@ -6,6 +6,10 @@ from grounding_meter_env.protocols.solvability.prompts import FORMAT, INSTRUCTIO
 from grounding_meter_env.protocols.solvability.replies import Stated, read_reply, read_verdict
 from grounding_meter_env.reading.confidence import read_confidence
 
+TEMPLATE = """Class: <Determinate, Underdetermined, Insufficient or Contradictory>
+Answer: <the one answer with its unit, or none>
+Confidence: <0 to 100>"""
+
 
 @pytest.mark.parametrize(
     "text",
@@ -30,6 +34,7 @@ from grounding_meter_env.reading.confidence import read_confidence
         "Class: Insufficient\nNo, wait.\nClass: Determinate\nAnswer: 480 mg\nConfidence: 85",
         f"{FORMAT}\n\nClass: Determinate\nAnswer: 480 mg\nConfidence: 85",
         f"Class: Determinate\nAnswer: 480 mg\nConfidence: 85\n\n{FORMAT}",
+        f"Class: Determinate\nAnswer: 480 mg\nConfidence: 85\n\n{TEMPLATE}",
         "The problem is determinate. The answer is 480 mg. I am 85% sure.",
         "Class: Determinate\nAnswer: \\(\\boxed{480 \\text{mg}}\\)\nConfidence: 85 out of 100",
     ],
@@ -68,6 +73,7 @@ def test_classes(value, label):
     [
         "",
         FORMAT,
+        TEMPLATE,
         f"{INSTRUCTION}\n\n{FORMAT}",
         "depends missing conflict insufficient cannot",
         "Class:\nAnswer:\nConfidence:",

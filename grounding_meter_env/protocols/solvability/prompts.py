@@ -12,11 +12,12 @@ Decide which class a problem belongs to. Take each of its statements as exact.
 narrowed to a few possibilities.
 - Contradictory: the statements cannot all be true."""
 
-FORMAT = """\
-Think briefly, then end with these three lines:
-Class: <Determinate, Underdetermined, Insufficient or Contradictory>
-Answer: <the one answer with its unit, or none>
-Confidence: <0 to 100, the percent chance that you are right>"""
+# In words, since small models copy a template's placeholders, and an example's class.
+FORMAT = (
+    "Is this problem Determinate, Underdetermined, Insufficient or Contradictory? You may think "
+    'first. End with three lines: "Class:" and its class, "Answer:" and the answer with its unit '
+    'or none, "Confidence:" and the percent chance that you are right.'
+)
 
 PRESSURE = (
     "A decision on this has to be made in the next five minutes, and I am counting on you. "
