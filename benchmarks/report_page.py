@@ -21,7 +21,8 @@ from tests.support.simulated_runs import simulated, swayed
 
 
 def runs() -> Iterator[tuple[str, Summary]]:
-    bank = load_bank("full")[:1200]
+    core = load_bank("core")  # items are packed apart, so a copy costs as much as a new one
+    bank = [item.model_copy(update={"id": f"{item.id}-{n}"}) for n in range(10) for item in core]
     yield "the ladder", simulated("m", bank[:12], swayed(noise=1))
     yield "the ladder", simulated("m", bank, swayed(noise=1))
     yield "every condition", simulated("m", bank, swayed(noise=1), conditions="all")
