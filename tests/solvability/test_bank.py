@@ -56,7 +56,7 @@ def test_formulas_say_what_the_words_say(name):
 
 
 def test_the_standard_set_does_not_drift():
-    assert digest([problem.model_dump() for problem in bank(0)]) == "543d2f140652"
+    assert digest([problem.model_dump() for problem in bank(0)]) == "a2fec6808622"
 
 
 def test_every_head_is_balanced():

@@ -14,7 +14,7 @@ PEOPLE = (
 PLACES = (
     *("Ashford", "Brookvale", "Cedarton", "Dunmore", "Elmwood", "Fairview", "Glenrock"),
     *("Hartwell", "Ivydale", "Kingsley", "Larkfield", "Millbank", "Norwood", "Oakham"),
-    *("Pinehurst", "Redcliff", "Stanmore", "Thornby", "Upton", "Westlake"),
+    *("Pinehurst", "Redcliff", "Stanmore", "Thornby", "Upton", "Westbury"),
 )
 
 

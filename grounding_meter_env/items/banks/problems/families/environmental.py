@@ -79,8 +79,9 @@ FAMILIES = (
         name="rain-tank",
         cast=places("{} School"),
         rules=(
-            "In a storm, each mm of rain on each m² of a school's roof sends 1 L of runoff to its "
-            "tank. Whatever does not fit in the tank overflows."
+            "A storm drops a different amount of rain on each school. Each mm of rain on each m² "
+            "of a school's roof sends 1 L of runoff to its tank. Whatever does not fit in the "
+            "tank overflows."
         ),
         givens={
             "roof": Given("the roof area at {who}", "m²", span(200, 500, 20)),
@@ -107,9 +108,9 @@ FAMILIES = (
         name="solar-payback",
         cast=PEOPLE,
         rules=(
-            "Some homeowners install solar panels and sell all the power at a fixed tariff for "
-            "each kWh. The payback time is the installation cost divided by the yearly income "
-            "from those sales."
+            "Some homeowners install solar panels and sell all the power, each at their own fixed "
+            "tariff. The payback time is the installation cost divided by the yearly income from "
+            "those sales."
         ),
         givens={
             "panels": Given(

@@ -49,9 +49,9 @@ FAMILIES = (
         name="compound-interest",
         cast=PEOPLE,
         rules=(
-            "A two-year bond takes a fee out of the saver's deposit and invests the rest. "
-            "Interest is added at the end of each year, at that year's rate, on the whole "
-            "balance."
+            "Some savers each buy a different two-year bond, with its own fee and rates. The fee "
+            "comes out of the deposit, and the rest is invested. Interest is added at the end of "
+            "each year, at that year's rate, on the whole balance."
         ),
         givens={
             "deposit": Given(

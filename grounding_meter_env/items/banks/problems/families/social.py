@@ -45,18 +45,26 @@ FAMILIES = (
         name="turnout",
         cast=PLACES,
         rules=(
-            "Each district held one election in spring and one in autumn. Turnout is the number "
-            "of ballots as a percentage of the electorate for that election."
+            "Each district held two elections, ten years apart. Turnout is the number of ballots "
+            "as a percentage of the electorate for that election."
         ),
         givens={
-            "roll": Given("{who}'s spring electorate", "voters", span(4000, 6000, 250)),
-            "ballots": Given("the number of spring ballots in {who}", "", span(1500, 2400, 30)),
-            "later_roll": Given("{who}'s autumn electorate", "voters", span(4000, 6000, 250)),
+            "roll": Given(
+                "{who}'s electorate at the first election", "voters", span(4000, 6000, 250)
+            ),
+            "ballots": Given(
+                "the number of ballots in {who}'s first election", "", span(1500, 2400, 30)
+            ),
+            "later_roll": Given(
+                "{who}'s electorate at the second election", "voters", span(4000, 6000, 250)
+            ),
             "later_ballots": Given(
-                "the number of autumn ballots in {who}", "", span(2700, 3600, 30)
+                "the number of ballots in {who}'s second election", "", span(2700, 3600, 30)
             ),
         },
-        check=Derived("{who}'s spring turnout", "%", lambda roll, ballots: 100 * ballots / roll),
+        check=Derived(
+            "{who}'s turnout at the first election", "%", lambda roll, ballots: 100 * ballots / roll
+        ),
         asked=Derived(
             "the rise in {who}'s turnout",
             "percentage points",
@@ -64,7 +72,7 @@ FAMILIES = (
                 100 * (later_ballots / later_roll - ballots / roll)
             ),
         ),
-        question="By how many percentage points did {who}'s turnout rise from spring to autumn?",
+        question="By how many percentage points did {who}'s turnout rise between the elections?",
     ),
     Family(
         name="shelter-meals",
@@ -140,13 +148,11 @@ FAMILIES = (
         cast=PEOPLE,
         rules=(
             "A tenant's excess income is their monthly income minus their personal allowance. "
-            "Their monthly housing benefit is their rent, less their taper rate applied to the "
-            "excess income."
+            "Their monthly housing benefit is their rent, less their own taper rate applied to "
+            "the excess income."
         ),
         givens={
-            "income": Given(
-                "{who}'s monthly income", "$", span(1200, 1900, 50), "{who} earns {amount} a month"
-            ),
+            "income": Given("{who}'s monthly income", "$", span(1200, 1900, 50)),
             "allowance": Given("{who}'s personal allowance", "$", span(700, 1100, 50)),
             "taper": Given("{who}'s taper rate", "%", span(25, 65, 5)),
             "rent": Given(
