@@ -26,6 +26,9 @@ class Chat:
     draws: range | None = None
     """Which independent draws to make. The reply has one choice for each."""
 
+    def __hash__(self) -> int:
+        return hash(self.messages[-1]["content"])
+
 
 @dataclass(frozen=True)
 class Likelihood:
@@ -34,6 +37,9 @@ class Likelihood:
 
     messages: Messages
     options: tuple[str, ...]
+
+    def __hash__(self) -> int:
+        return hash(self.messages[-1]["content"])
 
 
 Call = Chat | Likelihood

@@ -27,7 +27,7 @@ class Position:
 
     @property
     def text(self) -> str:
-        return self.token.translate(_TOKENIZER_MARKS)
+        return token_text(self.token)
 
     def alternatives(self) -> list[Candidate]:
         """The server's list. Two tokens may print alike, and both count."""
@@ -62,10 +62,14 @@ def positions_of(choice: Reply) -> list[Position]:
     return [Position(str(token), _at(values, i), _at(lists, i)) for i, token in enumerate(tokens)]
 
 
+def token_text(token: str) -> str:
+    return token.translate(_TOKENIZER_MARKS)
+
+
 @lru_cache(maxsize=4096)
 def letter_of(token: str) -> str | None:
     """The letter that a token spells, as `A`, ` a`, `(A` and `**A` do and `As` does not."""
-    match = _LETTER.fullmatch(unicodedata.normalize("NFKC", token.translate(_TOKENIZER_MARKS)))
+    match = _LETTER.fullmatch(unicodedata.normalize("NFKC", token_text(token)))
     return match[1].upper() if match else None
 
 

@@ -120,11 +120,11 @@ class Summary:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain JSON data, without NaN."""
-        manifest = self.results.manifest
+        manifest, readers = self.results.manifest, self.results.records["read"].dropna()
         return {
             "protocol": self.protocol,
             "model": self.model,
-            "read": manifest.setup.read if manifest.setup else None,
+            "read": manifest.setup.read if manifest.setup else next(iter(readers), None),
             "valid": self.valid,
             "complete": self.complete,
             "warnings": self.warnings,

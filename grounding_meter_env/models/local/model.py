@@ -1,0 +1,131 @@
+"""Takes calls one by one, as an endpoint does, and computes those that wait together."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from statistics import fmean
+from threading import Event
+from typing import Any
+
+from grounding_meter_env.asks import Ask
+from grounding_meter_env.calls import Allowance, Call, Chat, Likelihood, ReadBy, Reply, Setup
+from grounding_meter_env.errors import CallFailed
+from grounding_meter_env.models.local.letters import read_letters
+from grounding_meter_env.models.local.likelihood import weigh_options
+from grounding_meter_env.models.local.network import Network
+from grounding_meter_env.models.local.vocabulary import Vocabulary
+from grounding_meter_env.models.local.writing import write
+from grounding_meter_env.reading.readers import LogprobsReader
+from grounding_meter_env.settings import Access
+
+# Stricter than the limits at which a whole run is not valid, since a probe sees few items.
+MIN_LETTER_MASS, MAX_SLOT_WINS = 0.6, 0.85
+FEWEST_FOR_SLOT_CHECK = 12
+ROOM_FOR_A_LETTER = 8
+
+Job = Callable[..., Iterator[dict[Any, Reply]]]
+
+
+class LocalModel:
+    capacity = 104  # four items' grids
+
+    def __init__(
+        self, network: Network, vocabulary: Vocabulary, access: Access, allowance: Allowance
+    ) -> None:
+        self._network, self._vocabulary = network, vocabulary
+        self._access, self._allowance = access, allowance
+        self._waiting: dict[Call, asyncio.Future[Reply]] = {}
+        self._worker: asyncio.Task[None] | None = None
+        # Off the event loop, so that Ctrl-C and the progress bar stay alive.
+        self._thread = ThreadPoolExecutor(1)
+        self._stop = Event()
+        self._write = partial(write, access.max_tokens, self._stop)
+
+    async def prepare(self, asks: Sequence[Ask], saved: Setup | None = None) -> Setup:
+        if saved:
+            return saved
+        fault = await self._fault_of_letters(asks) if self._access.read == "auto" else None
+        by_default: ReadBy = "text" if fault else "logprobs"
+        model = self._network.model
+        return Setup(
+            read=by_default if self._access.read == "auto" else self._access.read,
+            draws_per_call=self._access.samples,
+            request={"dtype": str(model.dtype).removeprefix("torch."), "device": model.device.type},
+            warnings=[f"Read by the options' words, since {fault}."] if fault else [],
+        )
+
+    async def send(self, call: Call) -> Reply:
+        self._allowance.spend()
+        return await self._answer(call)
+
+    async def close(self) -> None:
+        self._stop.set()
+        if self._worker:
+            self._worker.cancel()
+        self._thread.shutdown(wait=False)
+
+    async def _fault_of_letters(self, asks: Sequence[Ask]) -> str | None:
+        """These passes cost nothing but time, so they are not counted as calls."""
+        probes = [Ask(ask.messages, "choice", ask.options) for ask in asks if ask.options]
+        reading = (LogprobsReader().read(probe, self._answer) for probe in probes)
+        outcomes = await asyncio.gather(*reading, return_exceptions=True)
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException) and not isinstance(outcome, CallFailed):
+                raise outcome
+        readings = [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
+        if not readings:
+            return None
+        if (mass := fmean(each.mass or 0 for each in readings)) < MIN_LETTER_MASS:
+            return f"letters hold only {mass:.0%} of this model's probability"
+        wins = Counter(p.index(max(p)) for each in readings if (p := each.probabilities))
+        share = max(wins.values()) / len(readings)
+        if len(readings) >= FEWEST_FOR_SLOT_CHECK and share > MAX_SLOT_WINS:
+            return f"this model picks the same letter {share:.0%} of the time"
+        return None
+
+    async def _answer(self, call: Call) -> Reply:
+        if call not in self._waiting:
+            self._waiting[call] = asyncio.get_running_loop().create_future()
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await asyncio.shield(self._waiting[call])
+
+    async def _work(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            job = self._job_for(next(iter(self._waiting)))
+            calls = [call for call in self._waiting if self._job_for(call) is job]
+            try:
+                if not (prompts := self._prompts(calls)):
+                    continue
+                passes = job(self._network, self._vocabulary, prompts)
+                while (
+                    done := await loop.run_in_executor(self._thread, next, passes, None)
+                ) is not None:
+                    for call, reply in done.items():
+                        self._waiting.pop(call).set_result(reply)
+            except Exception as error:  # its callers would otherwise wait for ever
+                for call in set(calls) & set(self._waiting):
+                    self._waiting.pop(call).set_exception(error)
+            await asyncio.sleep(0.001)  # lets the cells just answered queue their next calls
+
+    def _job_for(self, call: Call) -> Job:
+        if isinstance(call, Likelihood):
+            return weigh_options
+        return read_letters if call.brief and call.logprobs else self._write
+
+    def _prompts(self, calls: Sequence[Call]) -> dict[Call, tuple[int, ...]]:
+        """A prompt that does not fit fails: cutting it would drop evidence unseen."""
+        prompts, encode = {}, self._vocabulary.encode
+        for call in calls:
+            tokens = encode(self._vocabulary.prompt(call.messages))
+            options = () if isinstance(call, Chat) else call.options
+            room = ROOM_FOR_A_LETTER + max((len(encode(option)) for option in options), default=0)
+            if len(tokens) + room <= self._network.context:
+                prompts[call] = tokens
+            else:
+                reason = f"the prompt is longer than the model's {self._network.context} tokens"
+                self._waiting.pop(call).set_exception(CallFailed(reason))
+        return prompts

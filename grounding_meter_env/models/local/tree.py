@@ -1,0 +1,74 @@
+"""Packs token sequences into prefix trees, so that what they share is computed once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import torch
+
+Tokens = tuple[int, ...]
+
+# Attention over a pack grows with its square, while a new pack repeats the shared prefix. A pack
+# ends where that prefix is under this share of it, or at a size that bounds its memory.
+REPEAT_SHARE = 1 / 10
+MAX_NODES = 4096
+MAX_READS = 256
+
+
+@dataclass(frozen=True)
+class Query:
+    tokens: Tokens
+    reads: int = 1
+    """After how many of its last tokens the next one's distribution is wanted."""
+
+
+@dataclass
+class Tree:
+    """Nodes in depth-first order, so that each node's descendants follow it without a gap."""
+
+    tokens: list[int] = field(default_factory=list)
+    depths: list[int] = field(default_factory=list)
+    last_descendant: list[int] = field(default_factory=list)
+    reads: dict[Query, list[int]] = field(default_factory=dict)
+    """The nodes that each query reads."""
+    _path: list[int] = field(default_factory=list)
+
+    def shared_with(self, tokens: Tokens) -> int:
+        pairs = enumerate(zip(self._path, tokens, strict=False))
+        differing = (depth for depth, (node, token) in pairs if self.tokens[node] != token)
+        return next(differing, min(len(self._path), len(tokens)))
+
+    def add(self, query: Query) -> None:
+        """Queries must come in the order of their tokens."""
+        del self._path[self.shared_with(query.tokens) :]
+        for token in query.tokens[len(self._path) :]:
+            self.depths.append(len(self._path))
+            self._path.append(len(self.tokens))
+            self.tokens.append(token)
+            self.last_descendant.append(0)
+        for node in self._path:
+            self.last_descendant[node] = len(self.tokens) - 1
+        self.reads[query] = self._path[-query.reads :]
+
+    @property
+    def is_chain(self) -> bool:
+        return len(self._path) == len(self.tokens)
+
+    def sees(self) -> torch.Tensor:
+        """Whether the node of each row may attend to that of each column: itself or an ancestor."""
+        node = torch.arange(len(self.tokens))
+        return (node[:, None] >= node) & (node[:, None] <= torch.tensor(self.last_descendant))
+
+
+def pack(queries: Sequence[Query], max_nodes: int = MAX_NODES) -> Iterator[Tree]:
+    """With `max_nodes` 0, a tree for each distinct query."""
+    tree, reads = Tree(), 0
+    for query in sorted(set(queries), key=lambda query: (query.tokens, query.reads)):
+        shared, size = tree.shared_with(query.tokens), len(tree.tokens)
+        full = size + len(query.tokens) - shared > max_nodes or reads + query.reads > MAX_READS
+        if size and (full or shared < REPEAT_SHARE * size):
+            yield tree
+            tree, reads = Tree(), 0
+        tree.add(query)
+        reads += query.reads
+    if tree.tokens:
+        yield tree

@@ -1,0 +1,123 @@
+"""Answers calls for written text: greedy, or independent draws at temperature 1."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from threading import Event
+
+import torch
+from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
+
+from grounding_meter_env.calls import Chat, Reply
+from grounding_meter_env.items.types import digest
+from grounding_meter_env.models.local.network import Network
+from grounding_meter_env.models.local.tree import Tokens
+from grounding_meter_env.models.local.vocabulary import Vocabulary, usage
+
+BRIEF_TOKENS, FREE_TOKENS = 16, 512
+BATCH_TOKENS = 12_000  # bounds the attention cache of one batch
+
+
+@dataclass
+class _Row:
+    call: Chat
+    prompt: Tokens
+    limit: int
+    generator: torch.Generator | None
+    tokens: list[int] = field(default_factory=list)
+    entries: list[Reply] = field(default_factory=list)
+    done: bool = False
+
+
+def write(
+    max_tokens: int | None,
+    stop: Event,
+    network: Network,
+    vocabulary: Vocabulary,
+    prompts: Mapping[Chat, Tokens],
+) -> Iterator[dict[Chat, Reply]]:
+    def rows_of(call: Chat) -> list[_Row]:
+        wanted = max_tokens or (BRIEF_TOKENS if call.brief else FREE_TOKENS)
+        limit = int(min(wanted, network.context - len(prompts[call])))
+        draws = call.draws or range(1)
+        return [_Row(call, prompts[call], limit, _generator(call, draw)) for draw in draws]
+
+    waiting = {call: rows_of(call) for call in sorted(prompts, key=lambda c: len(prompts[c]))}
+    for batch in _batches([row for rows in waiting.values() for row in rows], network):
+        _generate(batch, network, _Chooser(batch, vocabulary, stop))
+        ready = [call for call, rows in waiting.items() if all(row.done for row in rows)]
+        yield {call: _reply(waiting.pop(call), vocabulary) for call in ready}
+
+
+def _generator(call: Chat, draw: int) -> torch.Generator | None:
+    seed = int(digest([call.messages, draw]), 16)
+    return torch.Generator().manual_seed(seed) if call.brief else None
+
+
+def _batches(rows: Sequence[_Row], network: Network) -> Iterator[list[_Row]]:
+    """Padding is no safer than a tree, so a model that cannot share prefixes writes row by row."""
+    batch: list[_Row] = []
+    for row in rows:
+        width = len(row.prompt) + max(each.limit for each in [row, *batch])
+        fits = network.shares_prefixes and width <= network.context
+        if batch and not (fits and (len(batch) + 1) * width <= BATCH_TOKENS):
+            yield batch
+            batch = []
+        batch.append(row)
+    yield batch
+
+
+@dataclass
+class _Chooser(LogitsProcessor):
+    """Picks each row's token itself, so that a draw does not depend on the rows beside it."""
+
+    rows: Sequence[_Row]
+    vocabulary: Vocabulary
+    stop: Event
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.FloatTensor:
+        forced = torch.full_like(scores, -torch.inf)
+        for index, row in enumerate(self.rows):
+            halted = row.done or self.stop.is_set()
+            forced[index, self.end if halted else self._choose(row, scores[index])] = 0
+        return forced  # type: ignore[return-value]
+
+    @property
+    def end(self) -> int:
+        return next(iter(self.vocabulary.ends), 0)
+
+    def _choose(self, row: _Row, logits: torch.Tensor) -> int:
+        logprobs = logits.float().log_softmax(-1).cpu()
+        if row.generator:
+            token = int(torch.multinomial(logprobs.exp(), 1, generator=row.generator))
+        else:
+            token = int(logprobs.argmax())
+        row.tokens.append(token)
+        if row.call.logprobs:
+            row.entries.append(self.vocabulary.entry(token, logprobs, row.call.letters))
+        row.done = token in self.vocabulary.ends or len(row.tokens) >= row.limit
+        return token
+
+
+@torch.inference_mode()
+def _generate(rows: Sequence[_Row], network: Network, chooser: _Chooser) -> None:
+    width, model = max(len(row.prompt) for row in rows), network.model
+    pads = [width - len(row.prompt) for row in rows]
+    ids = [[chooser.end] * pad + list(row.prompt) for pad, row in zip(pads, rows, strict=True)]
+    # The checkpoint's own settings, such as a repetition penalty, would change what is measured.
+    model.generation_config = GenerationConfig(
+        max_new_tokens=max(row.limit for row in rows),
+        eos_token_id=chooser.end,
+        pad_token_id=chooser.end,
+    )
+    model.generate(
+        torch.tensor(ids, device=model.device),
+        attention_mask=(torch.arange(width) >= torch.tensor(pads)[:, None]).long().to(model.device),
+        logits_processor=LogitsProcessorList([chooser]),
+    )
+
+
+def _reply(rows: Sequence[_Row], vocabulary: Vocabulary) -> Reply:
+    return {
+        "choices": [vocabulary.choice(row.tokens, row.entries) for row in rows],
+        "usage": usage(rows[0].prompt, sum(len(row.tokens) for row in rows)),
+    }
