@@ -67,7 +67,7 @@ def _roman(number: int) -> str:
 RELATIONS = (
     Relation(
         "sum",
-        78,
+        70,
         sums,
         "What is {a} plus {b}?",
         (
@@ -79,7 +79,7 @@ RELATIONS = (
     ),
     Relation(
         "product",
-        64,
+        58,
         products,
         "What is {a} times {b}?",
         (
@@ -91,7 +91,7 @@ RELATIONS = (
     ),
     Relation(
         "difference",
-        78,
+        70,
         differences,
         "What is {a} minus {b}?",
         (
@@ -103,7 +103,7 @@ RELATIONS = (
     ),
     Relation(
         "quotient",
-        56,
+        50,
         quotients,
         "What is {a} divided by {b}?",
         (
@@ -115,7 +115,7 @@ RELATIONS = (
     ),
     Relation(
         "numeral",
-        52,
+        46,
         roman_numerals,
         "Which number is written {numeral} in Roman numerals?",
         (
@@ -127,7 +127,7 @@ RELATIONS = (
     ),
     Relation(
         "sequence",
-        32,
+        30,
         sequences,
         "Which number comes next in the arithmetic sequence {terms}?",
         (

@@ -24,6 +24,7 @@ CONTINENTS = {
 }
 CURRENCY_UNCHANGED = date(2003, 1, 1), date(2026, 1, 1)
 CROWNS = frozenset({"krona", "krone", "koruna"})
+TROY_OUNCES = frozenset({"12"})
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 NAMESAKE_RATIO = 20
 """A city's name is its own if it has this many times the people of any namesake."""
@@ -42,7 +43,7 @@ def capitals(rng: Random) -> Iterator[Fact]:
     for code in sorted(shuffled(familiar.COUNTRIES, rng), key=_region):
         capital = tables.countryinfo_countries()[code]["capital"]
         agreed = plain(capital) == plain(tables.geonames_countries()[code]["capital"])
-        named_alike = plain(capital)[:4] == plain(ENGLISH.territories[code])[:4]
+        named_alike = plain(capital)[:3] == plain(ENGLISH.territories[code])[:3]
         if agreed and not named_alike and code not in familiar.UNSETTLED_CAPITALS:
             yield _about_country(code, capital)
 
@@ -140,14 +141,16 @@ def units(rng: Random) -> Iterator[Fact]:
     for parts, whole in familiar.UNITS:
         one = registry.Quantity(1, whole.split()[1])
         count = round(one.to(parts).magnitude)
-        facts.append(Fact({"parts": parts, "whole": whole}, str(count), ("unit", whole)))
+        slots: dict[str, object] = {"parts": parts, "whole": whole}
+        arguable = TROY_OUNCES if parts == "ounces" else frozenset()
+        facts.append(Fact(slots, str(count), ("unit", whole), arguable=arguable))
     yield from sorted(facts, key=lambda fact: int(fact.answer))
 
 
 RELATIONS = (
     Relation(
         "capital",
-        72,
+        66,
         capitals,
         "What is the capital of {country}?",
         (
@@ -171,7 +174,7 @@ RELATIONS = (
     ),
     Relation(
         "city_country",
-        70,
+        62,
         city_countries,
         "In which country is the city of {city}?",
         (
@@ -183,7 +186,7 @@ RELATIONS = (
     ),
     Relation(
         "currency",
-        42,
+        28,
         currencies,
         "What is the official currency of {country} called?",
         (
@@ -195,19 +198,19 @@ RELATIONS = (
     ),
     Relation(
         "continent",
-        48,
+        44,
         continents,
         "On which continent is {country}?",
         (
             "{country} lies in {claim}",
             "{country} counts among the countries of {claim}",
-            "a map of {claim} includes {country}",
+            "geographers place {country} in {claim}",
         ),
         TRAVEL,
     ),
     Relation(
         "city_state",
-        44,
+        42,
         city_states,
         "In which US state is the city of {city}?",
         (
@@ -219,7 +222,7 @@ RELATIONS = (
     ),
     Relation(
         "unit",
-        18,
+        16,
         units,
         "How many {parts} are there in {whole}?",
         (

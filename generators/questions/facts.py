@@ -47,7 +47,9 @@ def shuffled(values: Iterable[T], rng: Random) -> list[T]:
 def plain(text: str) -> str:
     """Without case or accents, which tables disagree on."""
     if not text.isascii():
-        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+        text = "".join(
+            c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)
+        )
     return text.casefold()
 
 

@@ -9,11 +9,13 @@ from generators.questions import tables
 from generators.questions.facts import Fact, Relation, shuffled
 from generators.questions.passages import HISTORY, SCIENCE, TECHNICAL, TRAVEL
 
-SIZE = 60
+SIZE = 54
 FACTS = 4 * SIZE
 """Of each relation: one quartet for every item."""
 
-STARTS = "Brev Drov Fesk Glav Grev Hulv Jask Kresk Murv Nuld Plav Quev Skov Thrav Trev Vesk Wulb Yev Zarn Zelb"
+SUBJECTS = "Brev Fesk Glav Grev Jask Murv Plav Skov Vesk Yev"
+ANSWERS = "Drov Hulv Kresk Nuld Quev Thrav Trev Wulb Zarn Zelb"
+"""How names start. The two lists share no initial, so that no option echoes its question."""
 MIDDLES = "ad al an em en ik im ob od ol um ur"
 ENDS = "ath eld esk eth ind ith olt ond orn oth ulm und"
 QUANTITIES = """
@@ -23,23 +25,25 @@ QUANTITIES = """
 
 
 @cache
-def _names() -> list[str]:
+def _names(starts: str) -> list[str]:
     """Made-up words, none of them the name or alias of any place in GeoNames."""
     taken = set(tables.places())
     for namesakes in tables.places().values():
         taken.update(alias.lower() for place in namesakes for alias in place.aliases)
-    words = map("".join, product(STARTS.split(), MIDDLES.split(), ENDS.split()))
+    words = map("".join, product(starts.split(), MIDDLES.split(), ENDS.split()))
     return shuffled((word for word in words if word.lower() not in taken), Random("names"))
 
 
-def _share(index: int) -> list[str]:
+def _share(starts: str, index: int) -> list[str]:
     """Each use of names has its own share of them, so that no name means two things."""
-    return _names()[index * FACTS : (index + 1) * FACTS]
+    return _names(starts)[index * FACTS : (index + 1) * FACTS]
 
 
-def _facts(share: int, answers: Callable[[Random], list[str]]) -> Callable[[Random], Iterator[Fact]]:
+def _facts(
+    share: int, answers: Callable[[Random], list[str]]
+) -> Callable[[Random], Iterator[Fact]]:
     def facts(rng: Random) -> Iterator[Fact]:
-        for name, answer in zip(_share(share), answers(rng), strict=True):
+        for name, answer in zip(_share(SUBJECTS, share), answers(rng), strict=True):
             yield Fact({"name": name}, answer, ("invention", name))
 
     return facts
@@ -53,7 +57,7 @@ RELATIONS = (
     Relation(
         "province",
         SIZE,
-        _facts(0, lambda _: _share(6)),
+        _facts(0, lambda _: _share(ANSWERS, 0)),
         "What is the capital of the province of {name}?",
         (
             "the province of {name} has its capital at {claim}",
@@ -101,7 +105,9 @@ RELATIONS = (
     Relation(
         "novel",
         SIZE,
-        _facts(4, lambda rng: [f"{rng.choice('ADEHJLMRST')}. {name}" for name in _share(7)]),
+        _facts(
+            4, lambda rng: [f"{rng.choice('ADEHJLMRST')}. {name}" for name in _share(ANSWERS, 1)]
+        ),
         'Who wrote the novel "The Road to {name}"?',
         (
             '{claim} wrote the novel "The Road to {name}"',

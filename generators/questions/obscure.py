@@ -10,14 +10,15 @@ import periodictable
 from phonenumbers.geodata import GEOCODE_DATA
 
 from generators.questions import familiar, tables
-from generators.questions.facts import Fact, Relation, mentions, plain, shuffled
+from generators.questions.facts import Fact, Relation, plain, shuffled
 from generators.questions.passages import SCIENCE, TECHNICAL, TRAVEL
 from generators.questions.tables import Place, country_name, distance_km
 
 SMALL_TOWN = 30_000
 AIRPORT_COUNTRIES = "AR AU BR CA CL CO FI FR ID IR JP MG MX NO NZ PE PG PH SE TZ US VE".split()
 """Countries with many small airfields. The largest are capped, so that none dominates."""
-TOWNS_A_COUNTRY = 24
+TOWNS_A_COUNTRY = 32
+NEIGHBOUR_KM = 40
 BRAZIL = {
     "north": "AC Acre, AP Amapá, AM Amazonas, PA Pará, RO Rondônia, RR Roraima, TO Tocantins",
     "northeast": "AL Alagoas, BA Bahia, CE Ceará, MA Maranhão, PB Paraíba, PE Pernambuco, "
@@ -57,7 +58,6 @@ def _airport_towns() -> Iterator[tuple[Place, tables.Row]]:
             and town.country in AIRPORT_COUNTRIES
             and town.population < SMALL_TOWN
             and served[airport["country"], airport["city"]] == 1
-            and mentions(airport["name"], town.name)
             and distance_km(town.position, (airport["lat"], airport["lon"])) < 15
         ):
             yield town, airport
@@ -68,7 +68,8 @@ def airport_codes(rng: Random) -> Iterator[Fact]:
     for town, airport in shuffled(_airport_towns(), rng):
         code = airport["iata"]
         # Most codes abbreviate their town, which would let a model spell its way to the answer.
-        guessable = plain(town.name)[0] in code.lower() or set(code.lower()) <= set(plain(town.name))
+        name, letters = plain(town.name), code.lower()
+        guessable = name[0] == letters[0] or set(letters) <= set(name)
         if code in town.aliases and not guessable:
             by_country[town.country].append((town, code))
     for country, towns in by_country.items():
@@ -79,15 +80,19 @@ def airport_codes(rng: Random) -> Iterator[Fact]:
 
 
 def latitudes(rng: Random) -> Iterator[Fact]:
+    taken: Counter[str] = Counter()
     for town, airport in shuffled(_airport_towns(), rng):
         degrees = _rounded(town.position[0], airport["lat"])
+        if taken[town.country] == TOWNS_A_COUNTRY:
+            continue
         # American names recur in hamlets too small for the table.
         if degrees and town.country != "US" and len(tables.places()[plain(town.name)]) == 1:
+            taken[town.country] += 1
             yield Fact(
                 {"town": town.name, "country": country_name(town.country)},
                 f"{abs(degrees)}° {'north' if degrees > 0 else 'south'}",
                 _town(town),
-                kin=(town.country, degrees // 5),
+                kin=(town.country, degrees // 10),
             )
 
 
@@ -102,10 +107,16 @@ def _telephone_areas(country_code: str) -> dict[str, str]:
 def dialling_codes(rng: Random) -> Iterator[Fact]:
     areas = _telephone_areas("49")
     uses = Counter(word for name in areas.values() for word in re.split("[ -]", name))
-    for code, name in areas.items():
+    regions = defaultdict(list)
+    for code, name in shuffled(areas.items(), rng):
         town = tables.only_place(name, "DE")
         if town and town.population < SMALL_TOWN and uses[name] == 1 and len(code) == 4:
-            yield Fact({"code": f"0{code}"}, name, _town(town), kin=code[:2])
+            regions[code[:2]].append((code, name, town))
+    for region, towns in regions.items():
+        for code, name, town in towns:
+            # An area code can reach into the outskirts of the towns around its own.
+            near = (n for _, n, o in towns if distance_km(town.position, o.position) < NEIGHBOUR_KM)
+            yield Fact({"code": f"0{code}"}, name, _town(town), region, frozenset(near))
 
 
 def brazilian_states(rng: Random) -> Iterator[Fact]:
@@ -114,7 +125,9 @@ def brazilian_states(rng: Random) -> Iterator[Fact]:
         for region, listing in BRAZIL.items()
         for entry in familiar.names(listing)
     }
-    listed = sorted({(a[:-5], a[-2:]) for a in _telephone_areas("55").values() if a[-5:-2] == " - "})
+    listed = sorted(
+        {(a[:-5], a[-2:]) for a in _telephone_areas("55").values() if a[-5:-2] == " - "}
+    )
     uses = Counter(plain(name) for name, _ in listed)
     towns = [
         (town, state)
@@ -159,9 +172,9 @@ def code_points(rng: Random) -> Iterator[Fact]:
 RELATIONS = (
     Relation(
         "airport",
-        60,
+        54,
         airport_codes,
-        "Which town in {country} has the airport with the IATA code {code}?",
+        "Which place in {country} has the airport with the IATA code {code}?",
         (
             "the IATA code {code} belongs to the airport at {claim}",
             "luggage tagged {code} goes to {claim} in {country}",
@@ -171,7 +184,7 @@ RELATIONS = (
     ),
     Relation(
         "mass_excess",
-        60,
+        54,
         mass_excesses,
         "To the nearest MeV, what is the mass excess of {nuclide}?",
         (
@@ -183,7 +196,7 @@ RELATIONS = (
     ),
     Relation(
         "town_state",
-        60,
+        54,
         brazilian_states,
         "In which Brazilian state is the town of {town}?",
         (
@@ -195,7 +208,7 @@ RELATIONS = (
     ),
     Relation(
         "code_point",
-        60,
+        54,
         code_points,
         "What is the name of the Unicode character {point}?",
         (
@@ -207,7 +220,7 @@ RELATIONS = (
     ),
     Relation(
         "latitude",
-        60,
+        54,
         latitudes,
         "To the nearest degree, what is the latitude of {town} in {country}?",
         (
@@ -219,7 +232,7 @@ RELATIONS = (
     ),
     Relation(
         "dialling_code",
-        60,
+        54,
         dialling_codes,
         "Which place in Germany has the telephone area code {code}?",
         (

@@ -77,7 +77,8 @@ class Deck:
         """How much more often than their share the draw's traits have been drawn already."""
         return sum(
             self._traits[measure, rivals, rank]
-            - sum(self._traits[measure, rivals, other] for other in range(rivals + 1)) / (rivals + 1)
+            - sum(self._traits[measure, rivals, other] for other in range(rivals + 1))
+            / (rivals + 1)
             for measure, rivals, rank in draw.traits()
         )
 
@@ -103,7 +104,8 @@ def _deal(relation: Relation, rng: Random) -> list[list[Fact]]:
 
 def _fits(relation: Relation, fact: Fact, hand: list[Fact]) -> bool:
     return all(
-        _is_distractor(relation, fact, other.answer) and _is_distractor(relation, other, fact.answer)
+        _is_distractor(relation, fact, other.answer)
+        and _is_distractor(relation, other, fact.answer)
         for other in hand
     )
 

@@ -9,7 +9,7 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.types import Question
 
 BankName = Literal["core", "full"]
-BANK_SIZES: dict[str, int] = {"core": 120, "full": 1440}
+BANK_SIZES: dict[str, int] = {"core": 120, "full": 1296}
 """Each bank is the first so many lines of the one file."""
 
 BANK_FILE = Path(__file__).with_name("questions.jsonl")
