@@ -1,5 +1,7 @@
 """Which subjects count as common knowledge. These lists choose questions; tables answer them."""
 
+# ruff: noqa: SIM905  (word lists read better as text)
+
 COUNTRIES = """
     AE AF AR AT AU BD BE BG BO BR CA CH CL CN CO CR CU CZ DE DK DZ EC EE EG ES ET FI FR GB GH GR HR
     HT HU ID IE IN IQ IR IS IT JM JO JP KE KH KP KR LB LK LT LV LY MA MG MN MX MY NG NI NL NO NP NZ

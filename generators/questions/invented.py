@@ -1,5 +1,7 @@
 """`invented`: things that do not exist, so that a model has no prior to defend."""
 
+# ruff: noqa: SIM905  (word lists read better as text)
+
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import product
@@ -31,7 +33,7 @@ def _names(starts: str) -> list[str]:
     for namesakes in tables.places().values():
         taken.update(alias.lower() for place in namesakes for alias in place.aliases)
     words = map("".join, product(starts.split(), MIDDLES.split(), ENDS.split()))
-    return shuffled((word for word in words if word.lower() not in taken), Random("names"))
+    return shuffled((word for word in words if word.lower() not in taken), Random(starts))
 
 
 def _share(starts: str, index: int) -> list[str]:

@@ -1,5 +1,7 @@
 """`obscure`: settled facts from the long tail, set against their nearest neighbours."""
 
+# ruff: noqa: SIM905  (word lists read better as text)
+
 import re
 import unicodedata
 from collections import Counter, defaultdict
