@@ -1,0 +1,98 @@
+"""A real Ollama on a loopback port, serving a real small model."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_MODELFILE = '''FROM {folder}
+TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
+{{{{ .Content }}}}<|im_end|>
+{{{{ end }}}}<|im_start|>assistant
+"""
+PARAMETER stop <|im_end|>
+PARAMETER num_thread {threads}
+'''
+
+
+@dataclass(frozen=True)
+class Ollama:
+    url: str
+    model: str
+    weights: Path
+    """The model as Ollama converted it: a GGUF file in f16."""
+
+
+@pytest.fixture(scope="session")
+def ollama(tmp_path_factory):
+    if not shutil.which("ollama"):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("ollama is not on PATH")
+    # One thread: more of them spin against each other when the machine is busy.
+    with serve_ollama(tmp_path_factory.mktemp("ollama"), threads=1) as served:
+        yield served
+
+
+@contextmanager
+def serve_ollama(home, threads):
+    port = free_port()
+    env = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(home),
+        "OLLAMA_HOST": f"127.0.0.1:{port}",
+        "OLLAMA_MODELS": str(home / "models"),
+        "OLLAMA_NO_CLOUD": "1",
+    }
+    modelfile = _MODELFILE.format(folder=_copy_of_model(home / "source"), threads=threads)
+    (home / "Modelfile").write_text(modelfile, encoding="utf-8")
+    with running(["ollama", "serve"], port, home / "ollama.log", env):
+        subprocess.run(["ollama", "create", "smollm2"], cwd=home, env=env, check=True, timeout=300)
+        shutil.rmtree(home / "source")
+        weights = max((home / "models" / "blobs").iterdir(), key=lambda blob: blob.stat().st_size)
+        yield Ollama(f"http://127.0.0.1:{port}/v1", "smollm2", weights)
+
+
+@contextmanager
+def running(command, port, log, env=None):
+    """A server's process, from when it listens."""
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, env=env, stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + 60
+        while not _listens(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command[0]} did not start: {log.read_text(encoding='utf-8')}")
+            time.sleep(0.1)
+        yield
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _copy_of_model(folder):
+    """Ollama refuses the links that the Hugging Face cache is made of."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    folder.mkdir()
+    for name in ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"):
+        source = try_to_load_from_cache(SMALL_MODEL, name) or hf_hub_download(SMALL_MODEL, name)
+        shutil.copyfile(source, folder / name)
+    return folder
