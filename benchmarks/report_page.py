@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from playwright.sync_api import Browser, sync_playwright
 
 from grounding_meter_env.items.banks.questions import load_bank
@@ -31,8 +32,8 @@ def runs() -> Iterator[tuple[str, Summary]]:
 
 def a_million_records() -> Summary:
     results = Population().summary(38_462, np.random.default_rng(0)).results
-    records = results.records
-    rows = (dict(zip(records, row, strict=True)) for row in records.itertuples(index=False))
+    batches = pa.Table.from_pandas(results.records).to_batches(10_000)
+    rows = (row for batch in batches for row in batch.to_pylist())
     return summarize(replace(results, stream=lambda: rows))
 
 
