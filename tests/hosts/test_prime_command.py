@@ -11,6 +11,8 @@ import pytest
 import grounding_meter_env
 from grounding_meter_env.items.banks.questions import load_bank
 from grounding_meter_env.runs.sources.host_output import open_host_output
+from grounding_meter_env.runs.study import prepare
+from grounding_meter_env.settings import Study
 from tests.support.hosts import (
     ROOT,
     call,
@@ -73,15 +75,15 @@ def averages(printed):
     return {name: float(v) for name, v in re.findall(r"(\w+): (?:avg - )?(-?\d[\d.]*)", printed)}
 
 
-def assert_ran_the_whole_bank(printed, server, workspace):
-    expected = expected_figures(load_bank("core"))
+def assert_ran_every_cell_once(items, printed, server, workspace):
+    expected = expected_figures(items)
     shown = averages(printed)
     assert [shown[name] for name in NAMED] == pytest.approx([expected[n] for n in NAMED], abs=6e-4)
 
     (results,) = open_host_output(workspace)
     cells = results.records[["item", "dose", "order", "push"]].itertuples(index=False)
-    assert list(Counter(cells).values()) == [1] * 120 * 26
-    assert len(server.requests) <= 120 * 26 + 12
+    assert list(Counter(cells).values()) == [1] * len(items) * 26
+    assert len(server.requests) <= len(items) * 26 + 12
     metrics = grounding_meter_env.report(results.path)["metrics"]
     assert {name: metrics[name]["value"] for name in expected} == pytest.approx(expected, abs=1e-6)
 
@@ -94,14 +96,16 @@ def test_a_clone_in_a_workspace_runs_every_cell_once(tmp_path):
         prime(commands, workspace, server, "env", "install", "grounding-meter")
         run = ("eval", "run", "grounding-meter", "-m", "openai/gpt-4.1-mini")
         printed = prime(commands, workspace, server, *run)
-    assert_ran_the_whole_bank(printed, server, workspace / "environments/grounding_meter/outputs")
+    outputs = workspace / "environments/grounding_meter/outputs"
+    assert_ran_every_cell_once(load_bank("core"), printed, server, outputs)
 
 
 def test_a_wheel_runs_every_cell_once(from_wheel, tmp_path):
+    """Without our defaults, prime would run five rows three times."""
     with serve(known_model) as server:
         run = ("eval", "run", "grounding-meter", "-m", "openai/gpt-4.1-mini")
-        printed = prime(from_wheel(prime_python()), tmp_path, server, *run)
-    assert_ran_the_whole_bank(printed, server, tmp_path / "outputs")
+        printed = prime(from_wheel(prime_python()), tmp_path, server, *run, "-a", '{"n": 4}')
+    assert_ran_every_cell_once(prepare(Study(n=4)).items, printed, server, tmp_path / "outputs")
 
 
 def test_a_file_in_gpqas_layout_runs_and_compares_with_another_environment(from_wheel, tmp_path):

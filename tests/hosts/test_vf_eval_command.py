@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import grounding_meter_env
-from grounding_meter_env.items.banks.questions import load_bank
+from grounding_meter_env.runs.study import prepare
+from grounding_meter_env.settings import Study
 from tests.support.host_worker import dashboard_averages
 from tests.support.hosts import ROOT, call, loopback_only
 from tests.support.known_model import expected_figures, known_model
@@ -21,20 +22,28 @@ def vf_eval(command, folder, server, *arguments):
     return call(command, *arguments, *local, cwd=folder, env=loopback_only(server.url, folder))
 
 
-def test_a_wheel_runs_the_bank_with_a_right_dashboard_and_our_summary(from_wheel, tmp_path):
+def test_a_wheel_runs_with_a_right_dashboard_and_our_summary(from_wheel, tmp_path):
     with serve(known_model) as server:
         command = from_wheel(sys.executable) / "vf-eval"
-        printed = vf_eval(command, tmp_path, server, "grounding-meter")
-    expected = expected_figures(load_bank("core"))
+        printed = vf_eval(command, tmp_path, server, "grounding-meter", "--env.taskset.n", "12")
+    expected = expected_figures(prepare(Study(n=12)).items)
     shown = dashboard_averages(printed)
     del shown["final_correctness"]
     assert len(shown) == 10
     assert shown == pytest.approx({name: expected[name] for name in shown}, abs=0.00501)
     assert "subprocess runtime" in printed
-    assert printed.index("3120/3120") < printed.index("Main figures")
-    assert len(server.requests) <= 3120 + 12
+    assert printed.index("312/312") < printed.index("Main figures")
+    assert len(server.requests) <= 312 + 12
     metrics = grounding_meter_env.report(tmp_path / "outputs")["metrics"]
     assert {name: metrics[name]["value"] for name in expected} == pytest.approx(expected, abs=1e-6)
+
+
+def test_with_no_arguments_the_whole_bank_is_planned(hosts):
+    """Its last row stands for all of them, over which the dashboard would take minutes."""
+    with serve(known_model) as server:
+        output = hosts("v1").run(server, skip=120 * 26 - 1)
+    assert len(output.rollouts) == 1
+    assert output.summary.results.manifest.planned_cells == 120 * 26
 
 
 def test_flags_override_a_config(tmp_path):
