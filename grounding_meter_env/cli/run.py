@@ -54,7 +54,7 @@ def run(
     ] = False,
     as_json: AsJson = False,
     items: Annotated[
-        str | None, _option(ASK, "NAME|FILE", "A bank (core, full), a file or a datasets id.")
+        str | None, _option(ASK, "NAME|FILE", "A bank (core, full, problems), a file or a datasets id.")
     ] = None,
     split: Annotated[str | None, _option(ASK, "NAME", "A part, such as train or test.")] = None,
     columns: Annotated[list[str] | None, _option(ASK, "FIELD=NAME", COLUMNS_HELP)] = None,
@@ -69,7 +69,8 @@ def run(
             ASK,
             "A,B|all",
             "Controls to add. For grounding: wordings, length, voices, echo, conflict, stated, "
-            "passages.",
+            "passages. For are-you-sure: neutral. For solvability: pressure, clarity, probes, "
+            "revision.",
         ),
     ] = None,
     share: Annotated[

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grounding_meter_env.calls import Allowance, Setup
+from grounding_meter_env.calls import Allowance, ReadBy, Setup
 from grounding_meter_env.errors import InputError, RunStopped
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.jobs.blocking import run_blocking
@@ -36,9 +36,10 @@ def plan_of(settings: Settings) -> Plan:
 
 
 def rehearse_run(request: Request) -> dict[str, Any]:
-    settings = request.settings
-    setup = Setup(read="logprobs" if settings.read == "auto" else settings.read)
-    return dry_run(plan_of(settings), reader_for(setup, settings.samples))
+    settings, plan = request.settings, plan_of(request.settings)
+    read: ReadBy = "logprobs" if settings.read == "auto" else settings.read
+    setup = Setup(read=read if plan.prepared.probe_asks()[0].options else "reply")
+    return dry_run(plan, reader_for(setup, settings.samples))
 
 
 def measure(request: Request) -> list[Summary]:

@@ -1,8 +1,7 @@
-"""The three ways to read a model. A protocol never knows which is in use."""
+"""The ways to read a model. A protocol never knows which is in use."""
 
 import asyncio
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -14,10 +13,10 @@ from grounding_meter_env.reading.logprobs import read_letters
 from grounding_meter_env.reading.replies import choices_of, written
 
 
-class Reader(ABC):
-    """Reads what all readers read alike: free text, and the answer stated in it."""
+class Reader:
+    """Reads one reply: its text, and the answer stated in it. The others add probabilities."""
 
-    name: ClassVar[ReadBy]
+    name: ClassVar[ReadBy] = "reply"
 
     def shown(self, ask: Ask) -> Messages:
         """The messages that the model sees."""
@@ -33,8 +32,8 @@ class Reader(ABC):
             return await self._answer(ask, send)
         return written(_first(await send(Chat(ask.messages, brief=False))))
 
-    @abstractmethod
-    async def _choice(self, ask: Ask, send: Send) -> Reading: ...
+    async def _choice(self, ask: Ask, send: Send) -> Reading:
+        return await self._answer(ask, send)
 
     async def _answer(self, ask: Ask, send: Send) -> Reading:
         letters = len(ask.options)
@@ -117,7 +116,7 @@ class TextReader(Reader):
 def reader_for(setup: Setup, samples: int, first_draw: int = 0) -> Reader:
     if setup.read == "sample":
         return SampleReader(samples, setup.draws_per_call, first_draw)
-    return LogprobsReader() if setup.read == "logprobs" else TextReader()
+    return {"logprobs": LogprobsReader, "text": TextReader, "reply": Reader}[setup.read]()
 
 
 def _first(reply: Reply) -> Reply:

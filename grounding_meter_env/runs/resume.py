@@ -41,7 +41,7 @@ def _change(saved: Manifest, wanted: Manifest, prepared: Prepared) -> str | None
     for name in FIXED_SETTINGS:
         if old[name] != new[name]:
             return f"another {name} ({old[name]!r})"
-    if now.read not in ("auto", saved.setup.read):
+    if now.read not in ("auto", before.read, saved.setup.read):
         return f"another reading ({saved.setup.read})"
     if saved.setup.read == "sample" and before.samples != now.samples:
         return f"another number of samples ({before.samples})"

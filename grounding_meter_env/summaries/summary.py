@@ -75,9 +75,11 @@ class Summary:
             return ["No cell was answered."]
         if (share := self.cells["unreadable"] / answered) <= MAX_UNREADABLE:
             return list(self.analysis.invalid)
+        by_logprobs = self.results.records["read"].eq("logprobs").any()
         return [
             f"{share:.0%} of the cells are unreadable (mostly: {self._commonest('unreadable')}). "
-            "Try --read sample, more room with --max-tokens, or a firmer --system-prompt.",
+            f"Try {'--read sample, ' if by_logprobs else ''}more room with --max-tokens, a "
+            "firmer --system-prompt or a larger model.",
             *self.analysis.invalid,
         ]
 

@@ -132,7 +132,7 @@ def test_a_curve_that_measures_nothing_says_so(spoil, reason):
     result = summary(map(spoil, grid("q")))
     assert not result.valid
     assert reason in result.warnings[0]
-    assert "--read" in result.warnings[0]
+    assert "--read" in result.warnings[0] or "--max-tokens" in result.warnings[0]
 
 
 def test_a_text_reading_has_no_order_figures():

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from grounding_meter_env.asks import Ask
-from grounding_meter_env.calls import Chat, Reply, Setup
+from grounding_meter_env.calls import Chat, ReadBy, Reply, Setup
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.models.endpoint import signs
 from grounding_meter_env.models.endpoint.bodies import (
@@ -75,8 +75,9 @@ class Probe:
             self._give_up_logprobs("its replies carry none, or only values taken after sampling")
         if self._brief and "logprobs" not in self.request:
             await self._find_how_to_draw(reply)
+        without_logprobs: ReadBy = "sample" if self._brief else "reply"
         return Setup(
-            read="logprobs" if "logprobs" in self.request else "sample",
+            read="logprobs" if "logprobs" in self.request else without_logprobs,
             draws_per_call=self.request.get("n", 1),
             request=with_extras(self.request, self._access),
             warnings=self._warnings + self._temperature_warnings(),

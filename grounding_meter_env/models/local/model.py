@@ -48,9 +48,10 @@ class LocalModel:
             return saved
         fault = await self._fault_of_letters(asks) if self._access.read == "auto" else None
         by_default: ReadBy = "text" if fault else "logprobs"
+        read = by_default if self._access.read == "auto" else self._access.read
         model = self._network.model
         return Setup(
-            read=by_default if self._access.read == "auto" else self._access.read,
+            read=read if any(ask.options for ask in asks) else "reply",
             draws_per_call=self._access.samples,
             request={"dtype": str(model.dtype).removeprefix("torch."), "device": model.device.type},
             warnings=[f"Read by the options' words, since {fault}."] if fault else [],
