@@ -22,18 +22,21 @@ def items(
         bool, typer.Option("--audit", help="Look for duplicates and giveaways instead.")
     ] = False,
     against: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Audit for overlap with this set too.")
+        str | None,
+        typer.Option(metavar="NAME|FILE|SPLIT", help="Audit for overlap with this set too."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print items as they were understood, as JSON Lines."""
     from grounding_meter_env.items.load import as_row
-    from grounding_meter_env.jobs.listing import listed_items
+    from grounding_meter_env.jobs.listing import listed_items, other_items
     from grounding_meter_env.settings import Study
 
     given = {"protocol": protocol, "seed": seed, "columns": column_names(columns)}
-    listed = listed_items(Study.of({"items": source, "split": split, "n": n, **given}))
-    for note in listed.notes:
+    study = Study.of({"items": source, "split": split, "n": n, **given})
+    listed = listed_items(study)
+    other = other_items(study, listed.items, against) if against else None
+    for note in dict.fromkeys(listed.notes + (other.notes if other else [])):
         complain(note)
     if not (audit or against):
         for item in listed.items:
@@ -41,8 +44,5 @@ def items(
         return
     from grounding_meter_env.items.audit import audit as audited
 
-    other = None
-    if against:
-        other = listed_items(Study.of({"items": against, "protocol": protocol, "seed": seed})).items
-    found = audited(listed.items, other)
+    found = audited(listed.items, other.items if other else None)
     print_json(found.model_dump()) if as_json else print(plain("\n".join(found.findings)))
