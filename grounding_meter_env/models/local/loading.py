@@ -1,9 +1,13 @@
 """From a name or a folder to a network and its tokenizer."""
 
+import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.utils import enable_progress_bars
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from grounding_meter_env.errors import InputError
@@ -13,29 +17,49 @@ from grounding_meter_env.models.local.vocabulary import Vocabulary
 
 def load(name: str) -> tuple[Network, Vocabulary]:
     source = str(Path(name).expanduser()) if name.startswith("~") else name
-    if (not name or name.startswith((".", "/", "~")) or name.count("/") > 1) and not (
-        name and Path(source).is_dir()
-    ):
+    is_folder = bool(name) and Path(source).is_dir()
+    if not is_folder and (not name or name.startswith((".", "/", "~")) or name.count("/") > 1):
         raise InputError(f"hf:{name}: no such folder")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    device = _device()
     try:
-        # Never True: that would run the repository's own code. Unset, it would stop to ask.
-        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
-        if config.is_encoder_decoder:
-            raise InputError(f"hf:{name} is an encoder-decoder; only causal models can be run")
-        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        # On a CPU, half precision is slower and moves P(A) by as much as 0.07.
-        dtype = torch.float32 if device == "cpu" else "auto"
-        model = AutoModelForCausalLM.from_pretrained(source, dtype=dtype, trust_remote_code=False)
-    except InputError:
-        raise
+        model, tokenizer = _read(source) if is_folder else _cached_or_downloaded(source)
     except Exception as error:  # the hub, the disk and each file format raise their own kinds
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"hf:{name} cannot be loaded: {cause}") from None
-    ends = model.generation_config.eos_token_id
-    return Network(model.to(torch.device(device)).eval()), Vocabulary(tokenizer, ends)  # type: ignore[arg-type]
+    network = Network(model.to(_device()).eval())
+    # Only in fp32 can rounding be told from a real difference.
+    if model.dtype == torch.float32 and network.reads_ahead():
+        raise InputError(f"hf:{name} is an encoder, and only causal models can be run")
+    return network, Vocabulary(tokenizer, model.generation_config.eos_token_id)
+
+
+def _cached_or_downloaded(name: str) -> tuple[Any, Any]:
+    """The cache is tried alone first: with no network, asking the hub means a long wait."""
+    with suppress(OSError, ValueError):
+        return _read(name)
+    print(f"Downloading {name} from Hugging Face", file=sys.stderr)
+    enable_progress_bars()
+    return _read(name, download=True)
+
+
+def _read(source: str, download: bool = False) -> tuple[Any, Any]:
+    # Remote code is the repository's own, and would run here. Left unset, it would stop to ask.
+    options = {"trust_remote_code": False, "local_files_only": not download}
+    if AutoConfig.from_pretrained(source, **options).is_encoder_decoder:
+        raise InputError("it is an encoder-decoder, and only causal models can be run")
+    tokenizer = AutoTokenizer.from_pretrained(source, **options)
+    # transformers makes up what is missing: an empty vocabulary, or random weights.
+    if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
+        raise FileNotFoundError("its tokenizer's files are missing")
+    # On a CPU, half precision is slower and moves P(A) by as much as 0.07.
+    dtype = torch.float32 if _device() == "cpu" else "auto"
+    model, found = AutoModelForCausalLM.from_pretrained(
+        source, dtype=dtype, output_loading_info=True, **options
+    )
+    if found["missing_keys"]:
+        raise InputError(f"it has no weights for {min(found['missing_keys'])}")
+    return model, tokenizer
 
 
 def _device() -> str:

@@ -30,6 +30,12 @@ class Network:
         nodes = int(min(MAX_NODES, self.context)) if self.shares_prefixes else 0
         return map(self._pass, pack(queries, nodes))
 
+    def reads_ahead(self) -> bool:
+        """An encoder loads as a causal model, and would see the words that it is to predict."""
+        pair = [Query((5, 6, 7, last), 2) for last in (8, 9)]
+        one, other = (self._pass(tree)[q][0] for tree in pack(pair, 0) for q in tree.reads)
+        return not self._close(one, other)
+
     @torch.inference_mode()
     def _pass(self, tree: Tree) -> dict[Query, torch.Tensor]:
         device, dtype = self.model.device, self.model.dtype
@@ -56,8 +62,11 @@ class Network:
             packed = self._pass(tree)
         except Exception:  # an architecture may refuse a 4-D mask in any way it likes
             return False
+        return all(self._close(packed[query], plain[query]) for query in _CHECK)
+
+    def _close(self, one: torch.Tensor, other: torch.Tensor) -> bool:
         tolerance = 1e-3 if self.model.dtype == torch.float32 else 0.1
-        return all(torch.allclose(packed[q], plain[q], rtol=0, atol=tolerance) for q in _CHECK)
+        return torch.allclose(one, other, rtol=0, atol=tolerance)
 
 
 def _attends_to_everything(config: Any) -> bool:
