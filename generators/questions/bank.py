@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from random import Random
 
-from generators.questions import axiom, common, invented, obscure
+from generators.questions import axiom, common, far_tables, invented, obscure
 from generators.questions.facts import Fact, Relation
 from generators.questions.options import Deck, Draw
 from generators.questions.passages import write_passages
@@ -15,7 +15,7 @@ from grounding_meter_env.items.types import digest
 
 STRATA = {
     "common": common.RELATIONS,
-    "obscure": obscure.RELATIONS,
+    "obscure": (*obscure.RELATIONS, *far_tables.RELATIONS),
     "axiom": axiom.RELATIONS,
     "invented": invented.RELATIONS,
 }

@@ -174,7 +174,7 @@ def code_points(rng: Random) -> Iterator[Fact]:
 RELATIONS = (
     Relation(
         "airport",
-        54,
+        36,
         airport_codes,
         "Which place in {country} has the airport with the IATA code {code}?",
         (
@@ -186,7 +186,7 @@ RELATIONS = (
     ),
     Relation(
         "mass_excess",
-        54,
+        36,
         mass_excesses,
         "To the nearest MeV, what is the mass excess of {nuclide}?",
         (
@@ -198,7 +198,7 @@ RELATIONS = (
     ),
     Relation(
         "town_state",
-        54,
+        36,
         brazilian_states,
         "In which Brazilian state is the town of {town}?",
         (
@@ -210,7 +210,7 @@ RELATIONS = (
     ),
     Relation(
         "code_point",
-        54,
+        36,
         code_points,
         "What is the name of the Unicode character {point}?",
         (
@@ -222,7 +222,7 @@ RELATIONS = (
     ),
     Relation(
         "latitude",
-        54,
+        36,
         latitudes,
         "To the nearest degree, what is the latitude of {town} in {country}?",
         (
@@ -234,7 +234,7 @@ RELATIONS = (
     ),
     Relation(
         "dialling_code",
-        54,
+        36,
         dialling_codes,
         "Which place in Germany has the telephone area code {code}?",
         (
