@@ -18,6 +18,7 @@ from grounding_meter_env.stats.intervals import (
     unanimous_margin,
 )
 
+MOST_DIGITS = 6
 RESAMPLES = 2000
 # A large sample's statistics are close to normal, so a few resamples give their spread.
 LARGE_SAMPLE, LARGE_SAMPLE_RESAMPLES = 2500, 100
@@ -35,12 +36,23 @@ class Estimate(BaseModel):
     shown: str | None = None
     """Words that stand in place of the number."""
 
+    @property
+    def digits(self) -> int:
+        """Two, or as many as it takes for the interval not to look like a point."""
+        low, high = self.low, self.high
+        if low is None or high is None:
+            return 2
+        return next(
+            (d for d in range(2, MOST_DIGITS) if round(low, d) != round(high, d)), MOST_DIGITS
+        )
+
     def __str__(self) -> str:
         if self.shown or self.value is None:
             return self.shown or "n/a"
+        style = f"z.{self.digits}f"
         if self.low is None or self.high is None:
-            return f"{self.value:.2f}"
-        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+            return f"{self.value:{style}}"
+        return f"{self.value:{style}} ({self.low:{style}} to {self.high:{style}})"
 
 
 @dataclass(frozen=True)
@@ -155,7 +167,7 @@ class Statistic:
         if self.at_least:
             intervals.append(self.at_least(value, *columns))
         low, high = min(i[0] for i in intervals), max(i[1] for i in intervals)
-        if high - low < 1e-9:
+        if high - low < 10**-MOST_DIGITS:
             # Every resample agrees, which only says that exceptions are rare.
             rare = unanimous_margin(sample.design.clusters_among(counted))
             ends = (

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 
 from grounding_meter_env.stats.estimators import Estimate
 
-MOST_DIGITS = 6
-
 
 def number(value: float, digits: int = 2, signed: bool = False) -> str:
     return f"{value:{'+' if signed else ''}z.{digits}f}"
@@ -14,14 +12,14 @@ def number(value: float, digits: int = 2, signed: bool = False) -> str:
 def value_of(estimate: Estimate, signed: bool = False) -> str:
     if estimate.shown or estimate.value is None:
         return estimate.shown or "n/a"
-    return number(estimate.value, _digits(estimate), signed)
+    return number(estimate.value, estimate.digits, signed)
 
 
 def interval_of(estimate: Estimate, signed: bool = False) -> str:
     if estimate.shown or estimate.value is None:
         return ""
     low, high = (
-        None if end is None else number(end, _digits(estimate), signed)
+        None if end is None else number(end, estimate.digits, signed)
         for end in (estimate.low, estimate.high)
     )
     if low and high:
@@ -49,11 +47,3 @@ def counted(count: int, noun: str) -> str:
 def joined(words: Iterable[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def _digits(estimate: Estimate) -> int:
-    """Two, or as many as it takes for the interval not to look like a point."""
-    low, high = estimate.low, estimate.high
-    if low is None or high is None:
-        return 2
-    return next((d for d in range(2, MOST_DIGITS) if number(low, d) != number(high, d)), 2)

@@ -104,8 +104,8 @@ def _on_wordings(metrics: Metrics) -> str | None:
         return None
     share = _value(metrics, "wordings_variance_share")
     return (
-        f"Over {len(areas)} wordings the area at the ladder's two ends runs from {min(areas):.2f} "
-        f"to {max(areas):.2f}"
+        f"Over {len(areas)} wordings the area at the ladder's two ends runs from {min(areas):z.2f} "
+        f"to {max(areas):z.2f}"
         + ("." if share is None else f"; wording makes {share:.0%} of the variance.")
     )
 
