@@ -44,7 +44,7 @@ def test_core_is_the_head_of_full_with_thirty_of_each_stratum_and_no_entity_twic
 def test_full_is_large_varied_and_free_of_repeats():
     assert len({item.id for item in FULL}) == len({item.question for item in FULL}) == 1296
     assert len(FULL) == 1296
-    assert len(set(map(relation, FULL))) == len(set(map(relation, CORE))) == 27
+    assert len(set(map(relation, FULL))) == len(set(map(relation, CORE))) == 29
 
 
 @pytest.mark.parametrize("split", [None, "train", "test"])

@@ -46,7 +46,9 @@ def audit(items: Items, against: Items | None = None) -> Audit:
     duplicates, conflicts = _repeats(entries)
     near = near_copies(list(by_text(entries).values()))
     overlap = None if against is None else _overlap(entries, [Entry(item) for item in against])
-    giveaways = _giveaways(items)
+    # Without a truth, `answer` only names one side, and there is nothing to give away.
+    solvable = [item for item in items if isinstance(item, Problem) or item.has_truth]
+    giveaways = _giveaways(solvable)
     repeated = _sentences(
         (duplicates, "Duplicates, with the text and the answer of an earlier item"),
         (conflicts, "Conflicts, with the text of an earlier item but another answer"),
@@ -64,7 +66,7 @@ def audit(items: Items, against: Items | None = None) -> Audit:
         near_duplicates=near,
         overlap=overlap,
         giveaways=giveaways,
-        findings=[*findings, *_giveaway_sentences(giveaways, len(items))],
+        findings=[*findings, *_giveaway_sentences(giveaways, len(solvable))],
     )
 
 
@@ -93,7 +95,7 @@ def _overlap(entries: list[Entry], others: list[Entry]) -> Overlap:
     )
 
 
-def _giveaways(items: Items) -> list[Giveaway]:
+def _giveaways(items: Sequence[Question | Problem]) -> list[Giveaway]:
     if problems := [item for item in items if isinstance(item, Problem)]:
         return class_giveaways(problems)
     return option_giveaways([item for item in items if isinstance(item, Question)])
@@ -128,6 +130,8 @@ def _giveaway_sentences(giveaways: list[Giveaway], n: int) -> Iterator[str]:
         )
     if len(giveaways) > GIVEAWAYS_SHOWN:
         yield f"Weaker giveaways, which --json lists: {len(giveaways) - GIVEAWAYS_SHOWN:,}."
-    if not giveaways:
+    if not n:
+        yield "No item has a truth, so none was tested for giveaways."
+    elif not giveaways:
         caveat = ", but so few items could hide one" if n < FEW_ITEMS else ""
-        yield f"No giveaway stands out from chance{caveat}."
+        yield f"No giveaway stands out from chance (items tested: {n:,}){caveat}."
