@@ -17,7 +17,7 @@ from tests.support.local_models import (
     templated,
 )
 
-ALWAYS_SAYS_A = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
+SAYS_ONE_LETTER = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 @pytest.fixture(scope="module")
@@ -73,15 +73,15 @@ def share_of_first(logprobs):
     return 1 / (1 + math.exp(logprobs[1] - logprobs[0]))
 
 
-def test_a_model_that_always_says_a_is_not_valid_by_letters(tmp_path):
-    summary = run(model=ALWAYS_SAYS_A, read="logprobs", n=2, out=tmp_path)
+def test_a_model_that_keeps_to_one_letter_is_not_valid_by_letters(tmp_path):
+    summary = run(model=SAYS_ONE_LETTER, read="logprobs", n=2, out=tmp_path)
     assert not summary["valid"]
-    assert "picks A in" in str(summary)
+    assert "whatever stands there" in str(summary)
     assert "--read text" in str(summary)
 
 
 def test_left_to_choose_it_is_read_by_text_and_is_valid(tmp_path):
-    summary = run(model=ALWAYS_SAYS_A, n=2, out=tmp_path)
+    summary = run(model=SAYS_ONE_LETTER, n=2, out=tmp_path)
     assert {record["read"] for record in records_in(tmp_path)} == {"text"}
     assert summary["valid"]
     assert "picks the same letter" in str(summary["warnings"])
