@@ -141,7 +141,7 @@ def units(rng: Random) -> Iterator[Fact]:
     for parts, whole in familiar.UNITS:
         one = registry.Quantity(1, whole.split()[1])
         count = round(one.to(parts).magnitude)
-        slots: dict[str, object] = {"parts": parts, "whole": whole}
+        slots = {"parts": parts, "whole": whole}
         arguable = TROY_OUNCES if parts == "ounces" else frozenset()
         facts.append(Fact(slots, str(count), ("unit", whole), arguable=arguable))
     yield from sorted(facts, key=lambda fact: int(fact.answer))

@@ -29,6 +29,8 @@ class Giveaway(BaseModel):
     """Corrected for the number of rules tried."""
 
 
+Cases = Sequence[tuple[str, Sequence[str]]]
+"""Questions with their options, the answer first."""
 Rule = Callable[[str, Sequence[str]], list[bool]]
 """From a question and its options, to which of them it picks."""
 
@@ -76,7 +78,7 @@ _RULES: dict[str, Rule] = {
 def option_giveaways(questions: Sequence[Question]) -> list[Giveaway]:
     # Items of one group with the same options are one piece of evidence, not several.
     distinct = {(q.group or q.question, q.answer, q.distractors): q for q in questions}.values()
-    views = {"": [(q.question, (q.answer, *q.distractors)) for q in distinct]}
+    views: dict[str, Cases] = {"": [(q.question, (q.answer, *q.distractors)) for q in distinct]}
     if any(len(q.distractors) > 1 for q in distinct):
         pairs = [(q.question, (q.answer, q.distractor)) for q in distinct]
         views[" (of the answer and the first distractor)"] = pairs
@@ -90,9 +92,7 @@ def option_giveaways(questions: Sequence[Question]) -> list[Giveaway]:
     return sorted(found, key=lambda each: each.p)
 
 
-def _tried(
-    name: str, rule: Rule, cases: list[tuple[str, tuple[str, ...]]], rules: int
-) -> Giveaway | None:
+def _tried(name: str, rule: Rule, cases: Cases, rules: int) -> Giveaway | None:
     picks = [each for case in cases if any(each := rule(*case)) and not all(each)]
     if not picks:
         return None
