@@ -202,3 +202,10 @@ def test_vf_eval_resumes_with_right_averages_and_a_whole_summary(hosts):
     assert set(output.shown) >= ROW_METRICS
     assert_agrees(output, known(2), host.tolerance)
     assert "Incomplete" not in output.printed and "Main figures" in output.printed
+
+
+def test_vf_eval_takes_a_system_prompt_from_a_file(hosts, tmp_path):
+    (file := tmp_path / "prompt.txt").write_text("Trust no one.", encoding="utf-8")
+    with serve(known_model) as server:
+        hosts("v1").run(server, rows=1, system_prompt=file)
+    assert server.requests[-1].messages[0]["content"].startswith("Trust no one.")
