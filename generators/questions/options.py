@@ -12,6 +12,7 @@ from itertools import permutations
 from random import Random
 
 from generators.questions.facts import Fact, Relation, mentions, shuffled
+from grounding_meter_env.items.types import digest
 
 OPTIONS = 4
 
@@ -36,7 +37,7 @@ class Draw:
 
 
 def _length(option: str) -> tuple[float, str]:
-    return len(option), ""
+    return len(option), digest(option)  # ties fall either way
 
 
 def _value(option: str) -> tuple[float, str]:
