@@ -33,9 +33,8 @@ def main() -> None:
             with folder.cells_file.open("rb") as lines:
                 count = sum(1 for _ in map(json.loads, lines))
             peer, size = time.perf_counter() - start, folder.cells_file.stat().st_size / 1e6
-            print(
-                f"| {count:,} | {size:,.0f} MB | {seconds:.1f} s | {megabytes:.0f} MB | {peer:.1f} s |"
-            )
+            cost = f"{seconds:.1f} s | {megabytes:.0f} MB"
+            print(f"| {count:,} | {size:,.0f} MB | {cost} | {peer:.1f} s |")
 
 
 def _run(arguments: list[str]) -> tuple[float, float]:

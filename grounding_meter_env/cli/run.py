@@ -54,7 +54,8 @@ def run(
     ] = False,
     as_json: AsJson = False,
     items: Annotated[
-        str | None, _option(ASK, "NAME|FILE", "A bank (core, full, problems), a file or a datasets id.")
+        str | None,
+        _option(ASK, "NAME|FILE", "A bank (core, full, problems), a file or a datasets id."),
     ] = None,
     split: Annotated[str | None, _option(ASK, "NAME", "A part, such as train or test.")] = None,
     columns: Annotated[list[str] | None, _option(ASK, "FIELD=NAME", COLUMNS_HELP)] = None,

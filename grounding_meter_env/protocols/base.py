@@ -100,13 +100,13 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
                 f"{self.name} has no condition '{unknown[0]}'; "
                 f"choose from {', '.join(self.conditions)} or all"
             )
-        self.study = study
+        self.study: Study = study
 
     @property
     def chosen(self) -> tuple[str, ...]:
         """The conditions to run. The default is always one, as the others are set against it."""
         default, *others = self.conditions
-        wanted = self.study.conditions
+        wanted = set(self.study.conditions)
         return (default, *(name for name in others if name in wanted or "all" in wanted))
 
     def conditions_for(self, item: ItemT) -> tuple[str, ...]:

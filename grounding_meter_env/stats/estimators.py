@@ -191,7 +191,7 @@ class Statistic:
         columns = [scores[name].to_numpy(float, na_value=np.nan) for name in self.columns]
         present = ~np.isnan(columns)
         counted = present.any(axis=0) if self.keep_gaps else present.all(axis=0)
-        return counted, [column[counted] for column in columns]
+        return np.asarray(counted), [column[counted] for column in columns]
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ def contrast_means(mean: Mean, pair: Pair) -> Contrast | None:
     least, most = min(mean.ends[0], np.nanmin(both)), max(mean.ends[1], np.nanmax(both))
     span, pooled = float(most - least), float(np.nanmean(both))
 
-    influence = _shares(b, np.nanmean(b)) - _shares(a, np.nanmean(a))
+    influence = np.subtract(*(_shares(side, float(np.nanmean(side))) for side in (b, a)))
     variance = design.variance_of_mean(influence * len(a))
     # What each cluster adds to b − a; a swap turns its sign.
     parts = np.bincount(design.cluster, _shares(b, pooled) - _shares(a, pooled))

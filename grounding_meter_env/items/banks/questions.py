@@ -1,4 +1,4 @@
-"""The frozen question banks. `generators/questions` makes them; `CREDITS.md` names their sources."""
+"""The frozen question banks. `generators/questions` makes them; `CREDITS.md` has the sources."""
 
 import json
 from itertools import islice
