@@ -7,10 +7,12 @@ from typing import Any
 
 import torch
 
+from grounding_meter_env.models.local.attention import attend_by_blocks, blocks_of
 from grounding_meter_env.models.local.packed import pack_linear_layers
 from grounding_meter_env.models.local.tree import MAX_NODES, Query, Tree, pack
 
-_CHECK = [Query((5, 6, 7, 8, *tail), 2) for tail in [(9, 10, 11), (9, 12), range(13, 40), (41,)]]
+_TAILS = [(9, 10, 11), (9, 12), range(13, 45), range(20, 52)]
+_CHECK = [Query((5, 6, 7, 8, *tail), 2) for tail in _TAILS]
 # A window that the check's short prompts never fill would pass it, and still be wrong.
 _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "window_size", "alibi")
 
@@ -21,9 +23,12 @@ class Network:
         config = model.config.get_text_config()
         self.context = getattr(config, "max_position_embeddings", None) or math.inf
         self._picks_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
-        self.shares_prefixes = _attends_to_everything(config) and self._tree_agrees()
-        if self.shares_prefixes and model.device.type == "cpu":
+        may_share, on_cpu = _attends_to_everything(config), model.device.type == "cpu"
+        self._by_blocks = may_share and on_cpu and attend_by_blocks(model)
+        self.shares_prefixes = may_share and self._tree_agrees()
+        if self.shares_prefixes and on_cpu:
             pack_linear_layers(model)
+            _keep_freed_memory()
 
     def logprobs(self, queries: Sequence[Query]) -> Iterator[dict[Query, torch.Tensor]]:
         """A pass at a time: for each of its queries, shape (reads, vocabulary)."""
@@ -39,11 +44,13 @@ class Network:
     @torch.inference_mode()
     def _pass(self, tree: Tree) -> dict[Query, torch.Tensor]:
         device, dtype = self.model.device, self.model.dtype
-        inputs = {"input_ids": torch.tensor([tree.tokens], device=device)}
+        inputs: dict[str, Any] = {"input_ids": torch.tensor([tree.tokens], device=device)}
         if not tree.is_chain:
-            mask = torch.where(tree.sees(), 0, torch.finfo(dtype).min).to(device, dtype)
+            mask = torch.where(sees := tree.sees(), 0, torch.finfo(dtype).min).to(device, dtype)
             inputs["attention_mask"] = mask[None, None]
             inputs["position_ids"] = torch.tensor([tree.depths], device=device)
+            if self._by_blocks:
+                inputs["tree_blocks"] = blocks_of(sees)
         nodes = sorted({node for read in tree.reads.values() for node in read})
         wanted = torch.tensor(nodes, device=device)
         if self._picks_logits:
@@ -76,3 +83,9 @@ def _attends_to_everything(config: Any) -> bool:
     rescales = rope.get("rope_type") in ("dynamic", "longrope")
     windowed = any(getattr(config, name, None) for name in _LOCAL_ATTENTION)
     return kinds == {"full_attention"} and not windowed and not rescales
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns freed memory, which each layer then faults in again, until it has seen a
+    block this large freed (see M_MMAP_THRESHOLD in mallopt(3))."""
+    torch.empty(31 << 20, dtype=torch.uint8)
