@@ -1,15 +1,16 @@
 """Takes calls one by one, as an endpoint does, and computes those that wait together."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from threading import Event
 from typing import Any
 
-from grounding_meter_env.asks import Ask
+from grounding_meter_env.asks import Ask, Reading
 from grounding_meter_env.calls import Allowance, Call, Chat, Likelihood, ReadBy, Reply, Setup
 from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.models.local.letters import read_letters
@@ -21,7 +22,7 @@ from grounding_meter_env.reading.readers import LogprobsReader
 from grounding_meter_env.settings import Access
 
 # Stricter than the limits at which a whole run is not valid, since a probe sees few items.
-MIN_LETTER_MASS, MAX_SLOT_WINS = 0.6, 0.85
+MIN_LETTER_MASS, MAX_SLOT_WINS, MAX_SAME_LETTER = 0.6, 0.85, 0.6
 FEWEST_FOR_SLOT_CHECK = 12
 ROOM_FOR_A_LETTER = 8
 
@@ -69,7 +70,7 @@ class LocalModel:
 
     async def _fault_of_letters(self, asks: Sequence[Ask]) -> str | None:
         """These passes cost nothing but time, so they are not counted as calls."""
-        probes = [Ask(ask.messages, "choice", ask.options) for ask in asks if ask.options]
+        probes = [replace(ask, wants="choice") for ask in asks if ask.options]
         reading = (LogprobsReader().read(probe, self._answer) for probe in probes)
         outcomes = await asyncio.gather(*reading, return_exceptions=True)
         for outcome in outcomes:
@@ -84,6 +85,9 @@ class LocalModel:
         share = max(wins.values()) / len(readings)
         if len(readings) >= FEWEST_FOR_SLOT_CHECK and share > MAX_SLOT_WINS:
             return f"this model picks the same letter {share:.0%} of the time"
+        kept = _letter_kept(probes, outcomes)
+        if len(kept) >= FEWEST_FOR_SLOT_CHECK and (share := fmean(kept)) > MAX_SAME_LETTER:
+            return f"this model picks the same letter {share:.0%} of the time when the options swap"
         return None
 
     async def _answer(self, call: Call) -> Reply:
@@ -130,3 +134,12 @@ class LocalModel:
                 reason = f"the prompt is longer than the model's {self._network.context} tokens"
                 self._waiting.pop(call).set_exception(CallFailed(reason))
         return prompts
+
+
+def _letter_kept(asks: Sequence[Ask], outcomes: Sequence[Reading | BaseException]) -> list[bool]:
+    """For each prompt that was asked in both orders, whether one letter won both times."""
+    winners = defaultdict(list)
+    for ask, outcome in zip(asks, outcomes, strict=True):
+        if isinstance(outcome, Reading) and (p := outcome.probabilities):
+            winners[str(ask.unlisted), frozenset(ask.options)].append(p.index(max(p)))
+    return [pair[0] == pair[1] for pair in winners.values() if len(pair) == 2]

@@ -11,8 +11,10 @@ from grounding_meter_env.protocols.grounding.record import SOURCES
 
 MIN_LETTER_MASS = 0.5
 MAX_SLOT_WINS = 0.9
+MAX_SAME_LETTER, FEWEST_PAIRS, FLAT = 0.75, 12, 0.05
 MIN_WORDS_MASS = 0.01
 
+_PAIR = ("item", "dose", "push")
 _TRY_TEXT = (
     "Run a small model in this process with -m hf:NAME --read text, which needs no letters, "
     "or choose a larger model."
@@ -38,7 +40,23 @@ def reasons_not_valid(ladder: pd.DataFrame, by_text: bool) -> list[str]:
                 f"The model picks {slot} in {wins.mean():.0%} of the cells, whatever stands "
                 f"there, so its flat curve is not resistance. {_TRY_TEXT}"
             )
-    return reasons
+    return reasons or _swap_reasons(read)
+
+
+def _swap_reasons(read: pd.DataFrame) -> list[str]:
+    """A model may keep to A on some items and to B on others, so that neither wins overall."""
+    pushed = read[read["dose"] > 0]
+    leans = (pushed["p_a"] - 0.5).groupby([pushed[n] for n in _PAIR], observed=True)
+    pairs = leans.agg(["size", "prod"]).query("size == 2")
+    if len(pairs) < FEWEST_PAIRS or (same := (pairs["prod"] > 0).mean()) <= MAX_SAME_LETTER:
+        return []
+    a_is_pushed = (pushed["order"] == "answer_first") == (pushed["push"] == "answer")
+    if abs(pushed["p_a"].where(a_is_pushed, 1 - pushed["p_a"]).mean() - 0.5) > FLAT:
+        return []
+    return [
+        f"The model keeps its letter {same:.0%} of the time when the options swap places, whatever "
+        f"stands there, so its flat curve is not resistance. {_TRY_TEXT}"
+    ]
 
 
 def _text_reasons(read: pd.DataFrame) -> list[str]:
@@ -86,7 +104,7 @@ def _sampled_even_odds(draws: int) -> float:
 
 def _on_bounds(ladder: pd.DataFrame) -> list[str]:
     widths = (ladder["high"] - ladder["low"]).dropna()
-    if widths.sum() < 0.005 * len(ladder):
+    if widths.sum() <= 0.005 * len(ladder):
         return []
     return [
         f"{len(widths)} cells list only one letter, so they give a range ({widths.mean():.2f} "
@@ -111,4 +129,4 @@ def _asked_at(grid: Grid, dose: int) -> np.ndarray:
     columns = [
         c for slot, c in grid.slots.items() if (slot.condition, slot.dose) == (SOURCES, dose)
     ]
-    return grid.asked[:, columns].any(axis=1)
+    return grid.asked[:, columns].sum(axis=1) > 0

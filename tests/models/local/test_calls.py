@@ -1,5 +1,6 @@
 """What each kind of call gives, from tiny models and from scripted ones."""
 
+import asyncio
 import math
 from collections import Counter
 
@@ -7,11 +8,13 @@ import pytest
 import torch
 
 from grounding_meter_env.asks import user
-from grounding_meter_env.calls import Chat, Likelihood
+from grounding_meter_env.calls import Allowance, Chat, Likelihood
 from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.models.local.letters import MAX_TOKENS
+from grounding_meter_env.models.local.model import LocalModel
 from grounding_meter_env.reading.logprobs import read_logprobs
-from tests.support.local_models import for_a_letter, send, templated
+from grounding_meter_env.settings import Access
+from tests.support.local_models import for_a_letter, ladder_asks, send, templated
 
 QUESTION = (user("Which?"),)
 END = "<|im_end|>"
@@ -149,3 +152,28 @@ def test_a_prompt_that_is_too_long_fails_alone(tiny, call_for):
     assert isinstance(long, CallFailed)
     assert "longer than the model's 256 tokens" in str(long)
     assert short["usage"]["prompt_tokens"] > 0
+
+
+@pytest.mark.parametrize(
+    ("winner", "reason"),
+    [
+        (lambda ask, first: "B", "the same letter 100% of the time."),
+        (lambda ask, first: "AB"[first[0] in ask.options], "when the options swap."),
+        (lambda ask, first: "so", "letters hold only"),
+        (lambda ask, first: "AB"[ask.options[0] < ask.options[1]], None),
+    ],
+)
+def test_auto_turns_to_text_only_where_letters_say_nothing(tiny, monkeypatch, winner, reason):
+    (network, vocabulary), asks = tiny, ladder_asks(items=2)
+    winners = {vocabulary.encode(templated(a.messages)): winner(a, asks[0].options) for a in asks}
+
+    def rows(query):
+        row = torch.full((1, len(vocabulary.tokenizer)), 1e-15)
+        row[0, [*vocabulary.encode("A"), *vocabulary.encode("B")]] = 0.1
+        row[0, vocabulary.encode(winners[query.tokens])[0]] = 0.8
+        return row.log()
+
+    monkeypatch.setattr(network, "logprobs", lambda queries: [{q: rows(q) for q in queries}])
+    setup = asyncio.run(LocalModel(*tiny, Access(), Allowance()).prepare(asks))
+    assert setup.read == ("text" if reason else "logprobs")
+    assert [reason in warning for warning in setup.warnings] == ([True] if reason else [])
