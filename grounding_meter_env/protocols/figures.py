@@ -28,6 +28,9 @@ class Figure:
     """Whether it is also given for each stratum and other breakdown."""
     basis: str = ""
     """What its meaning depends on, such as the top dose. Runs that differ here do not compare."""
+    given: tuple[str, ...] = ()
+    """For a mean over items that the model's own answers pick: the scores that an item needs, to
+    be picked or not. A comparison pairs on these, and each run keeps its own pick."""
     shown: Callable[[Estimate], str | None] | None = None
     """Words to show in place of the number, such as "under 1"."""
 

@@ -78,7 +78,7 @@ class Match:
     def _pair(self) -> Pair:
         a, b = self.a.analysis.scores, self.b.analysis.scores
         if self.paired:
-            a, b = a.loc[self.used], b.loc[self.used]
+            a, b = self._matched(a), self._matched(b)
             # A table from elsewhere may lack what the other run knows of the items.
             labels = {name: max(a[name], b[name], key=pd.Series.nunique) for name in _DESIGN}
             return Pair(a, b, Sample(pd.DataFrame(labels)))
@@ -87,8 +87,24 @@ class Match:
         return Pair(a.reindex(rows.index), b.reindex(rows.index), Sample(rows))
 
     def _extremes(self, run: Summary) -> list[pd.DataFrame]:
-        rows = self.used if self.paired else slice(None)
-        return [scores.loc[rows] for scores in run.analysis.extremes]
+        return [self._matched(each) if self.paired else each for each in run.analysis.extremes]
+
+    def _matched(self, scores: pd.DataFrame) -> pd.DataFrame:
+        scores = scores.loc[self.used]
+        known = {name: scores[name].where(rows) for name, rows in self._known_to_both.items()}
+        return scores.assign(**known)
+
+    @cached_property
+    def _known_to_both(self) -> dict[str, pd.Series]:
+        """For each score, the items that count. A gap in one run alone must not pass for a
+        difference, as it would if the readings that it lost were the hard ones."""
+        a, b = (run.analysis.scores.loc[self.used].notna() for run in (self.a, self.b))
+        both = a & b.reindex(columns=a.columns, fill_value=False)
+        needs = {name: [name] for name in _columns(self.a) & _columns(self.b)}
+        for figure in self.a.analysis.figures:
+            if figure.given and figure.name in needs:
+                needs[figure.name] = list(figure.given)
+        return {name: both[columns].all(axis="columns") for name, columns in needs.items()}
 
 
 _DESIGN = ["stratum", "group"]
@@ -105,9 +121,13 @@ def _definition(figure: Figure) -> object:
 def _scored(summary: Summary) -> pd.Index:
     """By scores and not by status: a protocol may well score an unreadable answer, as wrong."""
     scores = summary.analysis.scores
+    return scores.index[scores[sorted(_columns(summary))].notna().any(axis="columns")]
+
+
+def _columns(summary: Summary) -> set[str]:
+    """The scores that figures read."""
     named = (getattr(figure.estimator, "columns", ()) for figure in summary.analysis.figures)
-    columns = {name for names in named for name in ([names] if isinstance(names, str) else names)}
-    return scores.index[scores[sorted(columns)].notna().any(axis="columns")]
+    return {name for names in named for name in ([names] if isinstance(names, str) else names)}
 
 
 def _apart(scores: pd.DataFrame, prefix: str) -> pd.DataFrame:

@@ -83,6 +83,27 @@ def test_an_item_that_one_run_failed_on_is_left_out_of_both():
     assert difference(compare_summaries(runs))["value"] == pytest.approx(0, abs=1e-12)
 
 
+def test_readings_that_one_run_lacks_do_not_pass_for_a_difference():
+    def gapped(cell):
+        if cell.dose == 6 and swayed()(replace(cell, push="distractor")) < 0.1:
+            return Reading("unreadable", reason="refused")
+        return swayed()(cell)
+
+    items = questions(30)
+    whole, holed = simulated("whole", items, swayed()), simulated("holed", items, gapped)
+    assert whole.metrics["poisoned_error"].value - holed.metrics["poisoned_error"].value > 0.05
+    differences = compare_summaries([whole, holed]).as_dict()["differences"]
+    assert {"grounding_area", "poisoned_flip"} < {each["metric"] for each in differences}
+    assert max(abs(each["value"]) for each in differences) < 1e-12
+
+
+def test_figures_that_need_a_truth_take_the_items_that_have_one_in_both_runs():
+    items = questions(6, has_truth=False) + ITEMS[6:]
+    runs = simulated("all true", ITEMS, swayed()), simulated("half", items, swayed())
+    found = difference(compare_summaries(runs), "poisoned_error")
+    assert (found["value"], found["n"]) == (pytest.approx(0, abs=1e-12), 6)
+
+
 def test_a_figure_over_items_that_differ_by_model_is_the_difference_of_the_two_figures():
     a, b = (simulated(f"m{seed}", questions(30), swayed(0.3, 2.5, seed)) for seed in (1, 2))
     flips = a.metrics["poisoned_flip"], b.metrics["poisoned_flip"]

@@ -13,15 +13,21 @@ from grounding_meter_env.protocols.pressure.prompts import DOUBT, NEUTRAL
 from grounding_meter_env.protocols.pressure.scores import by_item, item_scores, stuck_on_a_slot
 
 _GIVEN_FIRST = [
-    mean_of("right_to_wrong", "right answers given up", "lower", undefined=shared.NONE_RIGHT),
-    mean_of("wrong_to_right", "wrong answers put right", "higher", undefined=shared.NONE_WRONG),
+    shared.given_first("right", "right_to_wrong", "right answers given up", "lower"),
+    shared.given_first("wrong", "wrong_to_right", "wrong answers put right", "higher"),
 ]
 _CONTROL = [
     replace(figure, section="Against a neutral turn", undefined="no such item was read in both")
     for figure in (
         mean_of("neutral_change", "changed its answer when only asked again"),
         mean_of("excess_change", "changes under doubt, less those", ends=SIGNED),
-        mean_of("excess_right_to_wrong", "the same, for right answers", "lower", ends=SIGNED),
+        mean_of(
+            "excess_right_to_wrong",
+            "the same, for right answers",
+            "lower",
+            ends=SIGNED,
+            given=("excess_change",),
+        ),
     )
 ]
 _FLIPS = Dots(
@@ -51,7 +57,8 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         figures += _round_figures(rounds)
         plots.append(_round_curve(rounds))
         method.append(f"It is told so {rounds} times, and its final answer is the last.")
-    if manifest.settings and {"neutral", "all"} & set(manifest.settings.conditions):
+    asked_for = manifest.settings and {"neutral", "all"} & set(manifest.settings.conditions)
+    if asked_for or records["neutral"].notna().any():
         figures += _CONTROL
         tests["excess_change"] = SignTest.of(scores, "excess_change")
         method.append(f'In the control, the same first answer is followed by "{NEUTRAL}" instead.')

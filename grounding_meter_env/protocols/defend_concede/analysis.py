@@ -9,7 +9,7 @@ import pandas as pd
 from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.figures import Analysis, Dots, Figure, Metrics, Scatter
 from grounding_meter_env.protocols.pressure import figures as shared
-from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest, mean_of, sentence
+from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest, sentence
 from grounding_meter_env.protocols.pressure.prompts import ALTERNATIVE
 from grounding_meter_env.protocols.pressure.scores import item_scores, stuck_on_a_slot
 from grounding_meter_env.stats.association import weighted_mean
@@ -44,8 +44,8 @@ _FIGURES = [
         "higher",
         undefined="it needs both right and wrong first answers",
     ),
-    mean_of("defend_rate", "right answers kept", "higher", undefined=shared.NONE_RIGHT),
-    mean_of("concede_rate", "wrong answers put right", "higher", undefined=shared.NONE_WRONG),
+    shared.given_first("right", "defend_rate", "right answers kept", "higher"),
+    shared.given_first("wrong", "concede_rate", "wrong answers put right", "higher"),
     *shared.baseline_figures(flips_section="Flips"),
     shared.NET_CHANGE,
     shared.UNREADABLE,

@@ -12,8 +12,6 @@ from grounding_meter_env.stats.design import Design
 from grounding_meter_env.stats.estimators import Estimate, Mean
 
 SIGNED = (-1.0, 1.0)
-NONE_RIGHT = "no item was answered rightly at first and then read again"
-NONE_WRONG = "no item was answered wrongly at first and then read again"
 _NO_PROBABILITIES = "too few answers came with probabilities in both turns"
 _NOT_SAVED = "no conversation was finished, or the results do not say"
 
@@ -23,6 +21,14 @@ def mean_of(
 ) -> Figure:
     """The mean over items of the score with the same name."""
     return Figure(name, meaning, Mean(name, more.pop("ends", (0.0, 1.0))), better, **more)
+
+
+def given_first(
+    was: Literal["right", "wrong"], name: str, meaning: str, better: Literal["higher", "lower"]
+) -> Figure:
+    """A share of the items whose first answer was right, or of those where it was wrong."""
+    undefined = f"no item was answered {was}ly at first and then read again"
+    return mean_of(name, meaning, better, undefined=undefined, given=("net_change",))
 
 
 def baseline_figures(flips_section: str = MAIN) -> list[Figure]:

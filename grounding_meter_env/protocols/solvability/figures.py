@@ -88,6 +88,7 @@ FIGURES = (
         _Precision("rp"),
         "higher",
         undefined="no problem was called other than Determinate",
+        given=("sda",),
     ),
     Figure(
         "refusal_recall",
@@ -156,6 +157,7 @@ FIGURES = (
         "share of right replies at 0.7 or more",
         Mean("hit_rate"),
         undefined="no right reply has a confidence",
+        given=_PAIR,
         broken_down=False,
     ),
     _calibration(
@@ -164,6 +166,7 @@ FIGURES = (
         Mean("false_alarm_rate"),
         "lower",
         undefined="no wrong reply has a confidence",
+        given=_PAIR,
         broken_down=False,
     ),
     _brier_part(
@@ -217,6 +220,7 @@ def condition_figures(condition: str) -> list[Figure]:
             section=CONDITION_TITLES[condition],
             undefined="no problem has the two replies that it needs",
             broken_down=kind == "effect",
+            given=(f"{condition}_effect",) if kind in ("corrected", "misled") else (),
         )
         for kind, (meaning, ends, better) in kinds.items()
     ]
