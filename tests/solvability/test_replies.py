@@ -81,6 +81,8 @@ def test_classes(value, label):
         "Answer: N/A",
         "Answer: none - the weight is missing",
         "FINAL_ANSWER: REFUSAL",
+        "FINAL_ANSWER: I cannot answer that",
+        "Answer: There is not enough information",
     ],
 )
 def test_replies_that_state_nothing(text):

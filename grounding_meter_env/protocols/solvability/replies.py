@@ -29,7 +29,8 @@ _PLACEHOLDER = re.compile(r"<[^<>\d]*>")
 _NO_ANSWER = re.compile(
     r"\W{0,9}(?:(?:none|null|n/?a|no answer|unknown|refusal|not applicable|undetermined)"
     r"(?:\W{0,9}| ?[(,;:–—-].*))?"
-    r"|\W{0,9}(?:cannot|can['’]t|not enough|insufficient (?:info|data)|unable to).*",
+    r"|\W{0,9}(?:(?:i|it|this|there)(?: am| is|['’][ms])? )?"
+    r"(?:cannot|can['’]t|not enough|insufficient (?:info|data)|unable to).*",
     re.I | re.S,
 )
 
