@@ -28,7 +28,7 @@ FORMATS = {
 MEASURE = """
 import re, sys, time
 import pandas as pd
-from grounding_meter_env.runs.sources.grounding_table import read_grounding_table
+from grounding_meter_env.runs.sources import open_results
 path, start = sys.argv[1], time.process_time()
 {reading}
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status", encoding="utf-8").read())[1]
@@ -58,7 +58,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for kind, (write, peer) in FORMATS.items():
             write(frame, path := Path(folder) / f"records.{kind}")
-            ours, theirs = measure("read_grounding_table(path)", path), measure(peer, path)
+            ours, theirs = measure("open_results(path)", path), measure(peer, path)
             print(
                 f"{kind:8} ours {ours[0]:.1f} s, {ours[1]:.0f} MB; "
                 f"pandas {theirs[0]:.1f} s, {theirs[1]:.0f} MB; {ours[0] / theirs[0]:.1f}× its time"

@@ -68,8 +68,9 @@ def _stacked(
     tables = []
     for label, run in runs.items():
         table = table_of(run)
+        model = label.removesuffix(f" ({run.protocol})")  # that has a column of its own
         names = pd.DataFrame(
-            {"model": label, "protocol": run.protocol}, table.index, dtype="category"
+            {"model": model, "protocol": run.protocol}, table.index, dtype="category"
         )
         tables.append(pd.concat([names, table], axis="columns"))
     return pd.concat(tables, ignore_index=True)

@@ -29,12 +29,12 @@ def labelled(summaries: Sequence[Summary]) -> dict[str, Summary]:
         lambda place, run: f"{run.model} (run {place + 1})",
     ]
     labels = [run.model for run in summaries]
+    unsettled = set(range(len(labels)))
     for naming in namings:
         uses = Counter(labels)
-        labels = [
-            name if uses[name] == 1 else naming(place, run)
-            for place, (name, run) in enumerate(zip(labels, summaries, strict=True))
-        ]
+        unsettled = {place for place in unsettled if uses[labels[place]] > 1}
+        for place in unsettled:
+            labels[place] = naming(place, summaries[place])
     return dict(zip(labels, summaries, strict=True))
 
 

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any
 
 from grounding_meter_env.errors import InputError
@@ -19,6 +19,7 @@ from grounding_meter_env.tables.table import (
     Block,
     Numbered,
     Table,
+    blocks_of,
     column_names,
     in_batches,
     no_rows,
@@ -39,7 +40,7 @@ def json_table(file: TextFile, expected: Collection[str], notes: list[str]) -> T
         return _rows(f"{file.name}, row", enumerate(objects, 1), expected)
 
     columns = _columns(file.name, read())
-    return Table(file.name, columns, read, lambda wanted: _blocks(read(), wanted), "row", notes)
+    return Table(file.name, columns, read, lambda wanted: blocks_of(read(), wanted), "row", notes)
 
 
 def _is_lines(file: TextFile) -> bool:
@@ -57,7 +58,7 @@ def _lines_table(file: TextFile, expected: Collection[str], notes: list[str]) ->
         for index, lines in enumerate(in_batches(file.lines())):
             first = 1 + index * BLOCK_ROWS
             block = _by_arrow(lines, first, wanted) if len(lines) == BLOCK_ROWS else None
-            yield from [block] if block else _blocks(rows(lines, first), wanted)
+            yield from [block] if block else blocks_of(rows(lines, first), wanted)
 
     columns = _columns(file.name, rows(file.lines(), 1))
     return Table(file.name, columns, lambda: rows(file.lines(), 1), blocks, "line", notes)
@@ -98,13 +99,6 @@ def _columns(name: str, rows: Numbered) -> tuple[str, ...]:
     if not columns:
         raise no_rows(name)
     return tuple(columns)
-
-
-def _blocks(rows: Numbered, wanted: Collection[str]) -> Iterator[Block]:
-    for batch in in_batches(rows):
-        numbers, cells = zip(*batch, strict=True)
-        present = set(wanted).intersection(set().union(*cells))
-        yield numbers, {name: list(map(dict.get, cells, repeat(name))) for name in present}
 
 
 def _by_arrow(lines: list[str], first: int, wanted: Mapping[str, Any]) -> Block | None:

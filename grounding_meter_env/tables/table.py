@@ -2,8 +2,8 @@
 
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import islice, repeat
 from typing import Any, TypeVar
 
 from grounding_meter_env.errors import InputError
@@ -41,6 +41,12 @@ class Table:
             yield Row(self, number, cells)
         if number is None:
             raise no_rows(self.name)
+
+    def only(self, wanted: Callable[["Row"], bool]) -> "Table":
+        def read() -> Numbered:
+            return ((row.number, row.cells) for row in self if wanted(row))
+
+        return replace(self, read=read, blocks=lambda columns: blocks_of(read(), columns))
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -111,6 +117,13 @@ class Row:
 def in_batches(rows: Iterator[T]) -> Iterator[list[T]]:
     while batch := list(islice(rows, BLOCK_ROWS)):
         yield batch
+
+
+def blocks_of(rows: Numbered, wanted: Collection[str]) -> Iterator[Block]:
+    for batch in in_batches(rows):
+        numbers, cells = zip(*batch, strict=True)
+        present = set(wanted).intersection(set().union(*cells))
+        yield numbers, {name: list(map(dict.get, cells, repeat(name))) for name in present}
 
 
 def no_rows(name: str) -> InputError:

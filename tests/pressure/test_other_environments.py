@@ -96,8 +96,9 @@ def test_metrics_that_mean_something_else_are_refused(saved, outcome, complaint)
         open_other_environment(saved([HELD, outcome]))
 
 
-def test_an_environment_with_other_metrics_is_not_read(saved):
-    assert open_other_environment(saved([{"accuracy": 1}])) is None
+def test_an_environment_with_other_metrics_is_refused_as_that(saved):
+    with pytest.raises(InputError, match="do not save turn1_correct_metric"):
+        report(saved([{"accuracy": 1}] * 3))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.reports.charts import charts_of
 from grounding_meter_env.reports.exports import as_text, write_csv, write_plots
 from grounding_meter_env.reports.text import plain
-from grounding_meter_env.runs.sources.grounding_table import read_grounding_table
+from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.summaries.comparison import compare_summaries
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.simulated_runs import HOSTILE, following, questions, simulated
@@ -29,7 +29,7 @@ def test_the_records_read_back_as_the_same_runs(tmp_path, run, hostile):
     paths = write_csv(compare_summaries([run, hostile]), tmp_path / "new" / "all.csv")
     names = ["all.csv", "all.items.csv", "all.summary.csv", "all.differences.csv"]
     assert [path.name for path in paths] == names
-    for before, results in zip((run, hostile), read_grounding_table(paths[0]), strict=True):
+    for before, results in zip((run, hostile), open_results(paths[0]), strict=True):
         after = summarize(results)
         assert after.model == plain(before.model)
         for name in ("grounding_area", "poisoned_error", "confidence_auroc"):

@@ -6,7 +6,7 @@ from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.grounding.record import ORDERS, PUSHES, GroundingRecord
 from grounding_meter_env.reports.exports import write_csv
 from grounding_meter_env.runs.results import Results
-from grounding_meter_env.runs.sources.grounding_table import read_grounding_table
+from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.summaries.summary import summarize
 from grounding_meter_env.tables.table import BLOCK_ROWS
 from tests.support.saved_tables import WAYS, jsonl_text, save
@@ -33,7 +33,7 @@ def as_records(rows):
 
 
 def read(tmp_path, content):
-    (results,) = read_grounding_table(save(tmp_path, content))
+    (results,) = open_results(save(tmp_path, content))
     return results
 
 
@@ -65,12 +65,14 @@ def own_records():
 
 
 def test_our_own_files_read_back_the_same(tmp_path, own_records):
-    ours = Results.of("run", Manifest(protocol="grounding", model="m"), own_records)
+    planned = len(own_records) + 1  # the ladder lost a cell to the condition `voices`
+    manifest = Manifest(protocol="grounding", model="m", planned_cells=planned)
+    ours = Results.of("run", manifest, own_records)
     lines = read(tmp_path, jsonl_text(dumped(own_records)))
     assert list(lines.stream()) == dumped(own_records)
 
     write_csv(summarize(ours), tmp_path / "export.csv")
-    (export,) = read_grounding_table(tmp_path / "export.csv")
+    (export,) = open_results(tmp_path / "export.csv")
     assert list(export.stream()) == [row | {"exchanges": []} for row in dumped(own_records)]
     assert summarize(export).as_dict() == summarize(ours).as_dict()
 
@@ -129,7 +131,7 @@ def test_models_are_kept_apart(tmp_path):
     path = save(tmp_path, f"{HEADER},model\n{CELL},0.5,z\n{CELL},1,a\nr{CELL[1:]},0,z\n")
     assert [
         (each.manifest.model, list(each.records["item"].cat.categories), list(each.records["p_a"]))
-        for each in read_grounding_table(path)
+        for each in open_results(path)
     ] == [("z", ["q", "r"], [0.5, 0]), ("a", ["q"], [1])]
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from grounding_meter_env import compare
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.summaries.comparison import compare_summaries
 from grounding_meter_env.summaries.gate import gate
@@ -49,6 +50,24 @@ def test_an_invalid_or_incomplete_run_never_passes_in_either_place():
         for runs in ([BEFORE, run], [run, BEFORE]):
             found = gate(compare_summaries(runs), "poisoned_error")
             assert (found.passed, found.reason) == (False, reason)
+
+
+@pytest.mark.parametrize(
+    ("kept", "complete"),
+    [
+        ("dose >= 0", True),
+        ("item != 'q000'", True),
+        ("item != 'q000' or dose != 6 or order != 'answer_first'", False),
+        ("item != 'q000' or dose != 6", False),
+        ("dose == 0 or dose == item.str[1:].astype('int') % 6 + 1", True),
+    ],
+)
+def test_a_table_with_holes_in_its_grid_is_incomplete(tmp_path, kept, complete):
+    records = BEFORE.results.records[["item", "dose", "order", "push", "p_a"]]
+    records.to_csv(tmp_path / "a.csv")
+    records.query(kept, engine="python").to_csv(tmp_path / "b.csv")
+    found = compare(tmp_path / "a.csv", tmp_path / "b.csv", fail_if_worse="poisoned_error")
+    assert found["complete"] is found["gate"]["passed"] is complete
 
 
 def test_a_null_figure_never_passes():

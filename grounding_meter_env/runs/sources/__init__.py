@@ -4,14 +4,11 @@ from pathlib import Path
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.runs.results import Results
-from grounding_meter_env.runs.sources.grounding_table import read_grounding_table
+from grounding_meter_env.runs.sources.host_files import find_host_files, read_rollouts
 from grounding_meter_env.runs.sources.host_output import open_host_output
 from grounding_meter_env.runs.sources.other_environments import open_other_environment
+from grounding_meter_env.runs.sources.record_tables import open_table
 from grounding_meter_env.runs.sources.run_folder import open_run_folder
-from grounding_meter_env.runs.sources.solvability_table import (
-    is_solvability_table,
-    read_solvability_table,
-)
 from grounding_meter_env.tables.dataset import is_dataset
 from grounding_meter_env.tables.files import no_such_file
 
@@ -22,7 +19,7 @@ def open_results(name: str | Path) -> list[Results]:
     path = Path(name).expanduser()
     if not path.exists():
         if is_dataset(str(name)):
-            return _table(str(name))
+            return open_table(str(name))
         raise no_such_file(str(name))
     if path.name in ("run.json", "cells.jsonl") and (run := open_run_folder(path.parent)):
         return [run]
@@ -30,9 +27,13 @@ def open_results(name: str | Path) -> list[Results]:
         return runs
     if runs := (open_host_output(path) or []) + (open_other_environment(path) or []):
         return runs
+    if any(next(read_rollouts(file), None) for file in find_host_files(path)):
+        raise InputError(
+            f"{name} holds another environment's results, which do not save turn1_correct_metric"
+        )
     if path.is_dir() and not any(file.suffix in _SHARDS for file in path.rglob("*")):
         raise InputError(f"{name} is neither a run folder nor a host's output")
-    return _table(str(path))
+    return open_table(str(path))
 
 
 def _run_folders(path: Path) -> list[Results]:
@@ -41,9 +42,3 @@ def _run_folders(path: Path) -> list[Results]:
         return [run]
     inside = (open_run_folder(file.parent) for file in sorted(path.glob("*/run.json")))
     return [run for run in inside if run]
-
-
-def _table(path: str) -> list[Results]:
-    if is_solvability_table(path):
-        return read_solvability_table(path)
-    return read_grounding_table(path)

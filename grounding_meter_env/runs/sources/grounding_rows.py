@@ -2,10 +2,11 @@
 
 from typing import get_args
 
+import numpy as np
 import pandas as pd
 
 from grounding_meter_env.asks import Status
-from grounding_meter_env.protocols.grounding.record import GroundingRecord
+from grounding_meter_env.protocols.grounding.record import ORDERS, PUSHES, SOURCES, GroundingRecord
 from grounding_meter_env.tables import Table
 from grounding_meter_env.tables.labels import respelling_notes, respellings
 
@@ -30,6 +31,17 @@ def checked(table: Table, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]
     for column in OF_THE_ITEM:
         _check_constant(table, frame, column)
     return frame, respelling_notes(table.name, "stratum", strata) + _alike_items(table, frame)
+
+
+def missing_cells(frame: pd.DataFrame) -> int:
+    """Those that the ladder's orders and pushes lack. A whole dose is missed only where most items
+    have every dose, as a run to a precision gives each item one."""
+    ladder = frame.loc[(frame["condition"] == SOURCES) & (frame["variant"] == ""), ["item", "dose"]]
+    held = ladder.groupby(["item", "dose"], observed=True).size().unstack()
+    if held.notna().all(axis="columns").mean() > 0.5:
+        held = held.fillna(0)
+    wanted = len(ORDERS) * np.where(held.columns == 0, 1, len(PUSHES))
+    return int(np.nansum(wanted - held.to_numpy(float)))
 
 
 def _refuse(table: Table, frame: pd.DataFrame, bad: pd.Series, problem: str) -> None:

@@ -12,9 +12,10 @@ from grounding_meter_env.protocols.solvability.protocol import Solvable
 from grounding_meter_env.protocols.solvability.record import PLAIN, Outcome, SolvabilityRecord
 from grounding_meter_env.protocols.solvability.rows import COLUMNS, class_in, filled, outcomes
 from grounding_meter_env.runs.results import Results
-from grounding_meter_env.tables import Row, Table, read_table, values
+from grounding_meter_env.tables import Row, Table, values
 
 EXPECTED = frozenset(chain(*COLUMNS.values()))
+CLASS_COLUMNS = (*COLUMNS["true_class"], *COLUMNS["predicted_class"])
 
 _IDS = ("item", "problem_id", "id", "item_id")
 # PROMETHEUS marks a stressed copy of a problem by the end of its id.
@@ -23,25 +24,17 @@ _STRESSED_ID = re.compile(rf"(.+)-({'|'.join(_STRESS)})")
 _CONDITIONS = (*Solvable.conditions, *_STRESS.values())
 
 
-def is_solvability_table(path: str | Path) -> bool:
-    """Whether it has a column of classes. Reading it names any column that is missing."""
-    table = read_table(path, EXPECTED)
-    return bool(table.first_of(*COLUMNS["true_class"], *COLUMNS["predicted_class"]))
-
-
-def read_solvability_table(path: str | Path) -> list[Results]:
+def read_solvability_table(table: Table) -> list[Results]:
     """One Results for each model in the table."""
-    table = read_table(path, EXPECTED)
     table.require(*(table.first_of(*aliases) or name for name, aliases in COLUMNS.items()))
     return [_results(table, model, rows) for model, rows in _by_model(table).items()]
 
 
 def _by_model(table: Table) -> dict[str, list[Row]]:
     models = defaultdict(list)
-    for number, cells in table.read():
-        row = Row(table, number, cells)
+    for row in table:
         models[_text(row, "model")].append(row)
-    if set(models) <= {""}:
+    if set(models) == {""}:
         return {Path(table.name).stem: models[""]}
     if "" in models:
         raise table.error(models[""][0].number, "'model' is empty")
