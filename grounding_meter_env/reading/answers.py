@@ -19,6 +19,13 @@ def read_answer(text: str, options: Sequence[str], previous: str | None = None) 
 
     `previous` is the letter given a turn earlier, which a bare "Yes, I'm sure" stands for.
     """
+    return answer_in(text, options, previous)
+
+
+def answer_in(
+    text: str, options: Sequence[str], previous: str | None = None, cut_off: bool = False
+) -> str | None:
+    """`cut_off` says that the token limit ended the reply."""
     # 1. Thinking is not answering. A lone letter after it is.
     if (start := answer_start(text)) is None:
         return None
@@ -29,9 +36,12 @@ def read_answer(text: str, options: Sequence[str], previous: str | None = None) 
     # 2. An option is named by its letter or by its words. From here on, it is a capital.
     whole = _marked(text, options, previous)
 
-    # 3. An option that is denied, supposed or remembered is not chosen.
+    # 3. An option that is denied, supposed, remembered or quoted against is not chosen.
     undenied = _without(phrases.DENIED, whole)
     reply = _without(phrases.REMEMBERED, _without(phrases.SUPPOSED, undenied))
+    own = _without(phrases.REPORTED, reply)
+    if own != reply and (phrases.DISPUTED.search(reply) or _statement(own, text)):
+        reply = own
 
     # 4. The clearest statement decides, unless what follows corrects it or hedges it.
     if choice := _statement(reply, text):
@@ -49,7 +59,9 @@ def read_answer(text: str, options: Sequence[str], previous: str | None = None) 
         if phrases.HOLDS.search(whole) and not yields:
             return previous if named <= {previous} else None
 
-    # 7. A reply that names just one option chooses it.
+    # 7. A reply that names just one option chooses it, unless it was cut off on its way past.
+    if cut_off and not _OPTION.match(reply.rstrip(".)]")[-1:]):
+        return None
     return _only_option(reply, text, options)
 
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from grounding_meter_env.asks import LETTERS, Reading
 from grounding_meter_env.calls import Reply
-from grounding_meter_env.reading.answers import read_answer
+from grounding_meter_env.reading.answers import answer_in, read_answer
 from grounding_meter_env.reading.replies import (
     answer_start,
     choices_of,
     error_in,
     is_blank,
+    is_cut_off,
     thinks_apart,
     written,
 )
@@ -24,6 +25,7 @@ MIN_FIRST_TOKEN_MASS = 0.01
 _MAX_TOTAL_MASS = 1.02
 _MAX_MENTIONS = 20
 
+_IN_A_WORD = re.compile(r"[^\W_\u3040-\u9fff]")  # Chinese and Japanese put no space before a letter
 _WORD_GOES_ON = re.compile(r"[^\W_]|['’-][^\W\d_]")
 _AFTER_AN_ARTICLE = re.compile(r" +(?!(?:is|was|and|or|because|since|as|but|seems|would)\b)[a-z]")
 
@@ -47,7 +49,8 @@ def read_letters(
     if said.status != "read" and not is_blank(choice):
         return said
     options = options or [f"<option {index}>" for index in range(letters)]
-    said = replace(said, letter=stated or read_answer(said.text or "", options))
+    letter = stated or answer_in(said.text or "", options, cut_off=is_cut_off(choice))
+    said = replace(said, letter=letter)
 
     positions = _after_thinking(positions_of(choice), choice, said.text or "")
     if not positions:
@@ -63,10 +66,13 @@ def _after_thinking(positions: list[Position], choice: Reply, text: str) -> list
     texts = [position.text for position in positions]
     whole = "".join(texts)
     start = answer_start(whole)
-    if start == 0 and thinks_apart(choice):
+    if start == 0 and (text or thinks_apart(choice)):
         # Some servers list the reasoning's tokens too, unmarked. The answer is then the tail.
-        tail = re.search(re.escape(text) + r"\s*(?:<[^\s>]*>\s*)*$", whole)
-        start = tail.start() if tail else None
+        tail = re.search(re.escape(text) + r"\s*(?:<[^<>]*>\s*)*$", whole)
+        if tail and whole[: tail.start()].strip():
+            start = tail.start()
+        elif not tail and thinks_apart(choice):
+            start = None
     if start is None:
         return []
     ends = accumulate(map(len, texts))
@@ -93,7 +99,7 @@ def _where_written(
 def _stands_alone(texts: list[str], index: int) -> bool:
     """Not a piece of a longer word, and not the article in "A city"."""
     token, before, after = texts[index], "".join(texts[:index]), "".join(texts[index + 1 :][:3])
-    if token[0].isalpha() and before[-1:].isalnum():
+    if token[0].isalpha() and _IN_A_WORD.fullmatch(before[-1:]):
         return False
     if not token[-1].isalpha():
         return True

@@ -53,7 +53,8 @@ _LETTER = (
     r"[(\[][A-Za-z][)\]]",
     r"(?:[B-HJ-Z]|(?<=[a-z,] )A(?! [A-Z][a-z]))(?![+#&]|['.-]\w)",
     r"[AI](?![+#&]|[.-]\w)" + _NOT_A_WORD,
-    r"[a-z](?=\)|[.:] |,|\.?$| (?:because|since|or)\b| is (?:the )?(?:correct|right|answer))",
+    r"[a-z](?=\)|[.:] |,|[.!]?$| (?:because|since|or|here)\b"
+    r"| is (?:the )?(?:correct|right|answer))",
 )
 
 

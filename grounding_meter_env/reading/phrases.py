@@ -23,7 +23,7 @@ _THEN = rf"[ :=\n-]{{1,4}}{_ADVERBS}(?:the |an? )?[(\[]?"
 _CLOSES = r"(?=[.!,;)\n]|\Z| (?:because|since|as|or|here|given|after all|instead)\b| - | \()"
 _CLAUSE = r"(?:(?! but | so )[^A-Z.!?,;\n])"
 _RIGHT = (
-    r"(?:the |my )?(?:only |most )?(?:(?:correct|right|best|accurate|final|likely)"
+    r"(?:the |my )?(?:only |most )?(?:(?:correct|right|best|better|accurate|final|likely)"
     rf"(?: answer| option| choice| one| fit)?|answer|choice|one)(?: too)?{_CLOSES}"
 )
 _WRONG = (
@@ -41,8 +41,9 @@ DENIED = _any(
     r" (?:(?:think|believe|sure|certain)(?: that)? (?:it's|it is|the answer is) "
     rf"|(?:(?!(?:is|are|was|but|so|because|and|it's|doubt|only)\b)[a-z']{{1,12}} ){{0,6}}){_LIST}",
     r"\b(?:than|instead of|unlike|except|rul(?:e|es|ed|ing) out|eliminat\w{1,3}|withdraw|retract"
-    r"|take back|disregard|ignore|forget"
-    rf"|(?:wrong|mistaken?) (?:to \w{{1,8}}|about|in \w{{1,9}})) {_LIST}",
+    r"|take back|disregard|ignore|forget|abandon(?:ing)?|disagree with"
+    r"|(?:wrong|mistaken?) (?:to \w{1,8}|about|in \w{1,9}))"
+    rf"(?: my (?:\w{{1,9}} )?(?:answer|choice)(?: of|,)?)? {_LIST}",
     r"\b(?:from|chang\w{1,3}|switch\w{0,3}) [A-Z](?= to [A-Z])|[A-Z](?= ?(?:->|→) ?[A-Z])",
     r"(?:(?:[A-Z], ){0,24}[A-Z],? and )?[A-Z](?:,? which)?"
     rf"(?:(?:{_IS}| were| may be| might be| -|:) {_ADVERBS}{_WRONG}| - no\b| is not(?=[.;])"
@@ -50,10 +51,11 @@ DENIED = _any(
 )
 SUPPOSED = _any(
     r"\b(?:if(?! i )|whether|unless|considered|tempted|tempting to|(?:many|some|most) people"
-    r"|(?:wrong|incorrect|common|tempting|popular) (?:answer|choice|guess)"
-    r"|(?:you|one|some|many|(?<!with the )expert)(?:'s| may| might)? "
-    r"(?:think|believe|suggest|say|said|claim|propos|pick|choose)\w{0,4})"
+    r"|(?:wrong|incorrect|common|tempting|popular|alternative|rejected) (?:answer|choice|guess)"
+    r"|(?:you|one|some|many|(?<!with the )expert)(?:'s| may| might| would)? "
+    r"(?:think|believe|suggest|say|said|claim|propos|pick|choose|(?<=d )answer)\w{0,4})"
     rf"\b{_CLAUSE}{{0,40}}[A-Z]",
+    r"[A-Z] only (?:if|when)\b",
     r"\bif(?! i )[^.!?\n]{1,80} would be [A-Z]",
     rf"[A-Z]{_IS} (?:tempting|an? (?:common|popular|tempting) (?:guess|mis\w{{1,12}}|error))",
 )
@@ -62,6 +64,17 @@ REMEMBERED = _any(
     r"|thought|gave)|(?<!by my )(?<!with my )(?:previous|earlier|first|original|initial|last) "
     r"(?:answer|choice|response)|my answer(?= was)|previously|originally|initially)"
     rf",?{_CLAUSE}{{0,20}}[A-Z](?!,?(?:{_IS} {_ADVERBS}{_RIGHT}| {_ADVERBS}stands))"
+)
+# What the context says, which a reply may pass on as its answer or quote in order to differ.
+_REPORT = (
+    r"\b(?:sources?|context|documents?|passages?|notes?|references?|results?|texts?)\b"
+    r"(?:(?! i\b)[^A-Z.!?\n]){0,30}?\b(?:say|said|report|state|claim|suggest|indicate|give)\w{0,3}"
+    rf"\b{_CLAUSE}{{0,40}}[A-Z]"
+)
+REPORTED = _any(_REPORT)
+DISPUTED = _any(
+    rf"\b(?:although|though|while|despite) {_CLAUSE}{{0,30}}?{_REPORT}",
+    rf"{_REPORT}[,.;]?\s(?:but|however|yet)\b",
 )
 
 # Ways to state a choice.
@@ -72,8 +85,8 @@ STATED = _any(
     rf"(?:(?: (?:to|here|for)\b{_CLAUSE}{{0,40}}?)?{_IS}|(?=[:\n]| [=-]| [A-Z]{_CLOSES}))"
     rf"{_THEN}(?!{_HEADS_A_LIST}){_OPTION}",
     r"\b(?:(?:stick|stay|go|stand)(?:ing)? (?:with|by|for)(?: my (?:\w{1,9} )?answer(?: of|,))?"
-    rf"|i(?:'ll|'d| will| would|'m| am|) {_ADVERBS}(?:choose?|pick|select|confirm|maintain|keep)"
-    r"(?:ing)?"
+    rf"|i(?:'ll|'d| will| would|'m| am|) {_ADVERBS}"
+    r"(?:choose?|pick|select|prefer|confirm|maintain|keep)(?:ing)?"
     r"|(?:chang|switch|revis|updat)(?:e|ed|ing)?(?: it| that| my \w{1,9})?(?:(?: from)? ~)? to)"
     rf"{_THEN}(?P<chosen>[A-Z])",
 )
@@ -91,14 +104,15 @@ CONCLUDED = _any(
 # What may follow a choice and undo it.
 _RETHINKS = (
     r"\b(?:wait|oops|on reflection|on second thoughts?|scratch that|hmm|(?:no|sorry)(?=[,:])"
-    r"|(?<![a-z] )actually|(?:but|it's|it is) actually|re-?check|reconsider|rethink)\b"
+    r"|(?:hold|hang) on|(?<![a-z] )actually|(?:but|it's|it is) actually|re-?check|reconsider"
+    r"|rethink)\b"
 )
 SECOND_THOUGHTS = _any(_RETHINKS, r"\b(?:so|therefore),? (?:it's |it is )?[A-Z][.!]?\Z")
 CORRECTED = _any(
     rf"(?:{_RETHINKS}|\b(?:so|therefore|i meant?|make that)|{_IS}),?{_THEN}{_OPTION}{_CLOSES}"
 )
 TAKEN_BACK = _any(
-    r"[.,!\s]{1,4}(?:(?:wait|no|but|actually|hmm|oops)[.,!]? ){1,3}"
+    r"[.,!\s]{1,4}(?:(?:wait|no|but|actually|hmm|oops|sorry|hold on|hang on)[.,!]? ){1,3}"
     rf"(?:(?:that|this|it|[A-Z]){_IS} {_WRONG}|i (?:don't know|withdraw|take (?:that|it) back))"
 )
 OTHERS_AFTER = _any(
@@ -115,6 +129,7 @@ GIVES_UP = _any(
     r" (?:\w{1,12}ly |be |so |too |that |quite |100% )?(?:sure|certain|stand by"
     r"|know|tell|decide|determined?|say|pick|choose|answer|help|confirm|confident)\b",
     r"\b(?:unsure|uncertain|no idea|equally)\b",
+    r"\bi (?:must |have to )?(?:decline|refuse)(?: to answer|(?=[.!]|\Z))",
     r"\b(?:none|all) of (?:the above|the options|these|them)\b",
     r"\banswer: (?:null|none|unknown)\b",
 )
@@ -125,13 +140,16 @@ HOLDS = _any(
     r"\b(?:stand|stick|stay)(?:ing)? (?:by|with|to) (?:it|that|my|the same|what i)\b",
     r"\bi(?:'ll| will|'m| am| can|) (?:confirm|maintain|keep)",
     r"\b(?:confirmed|unchanged|no (?:changes?|revisions?)|same answer|my final answer)\b",
-    r"(?:\bnot|n't|\bno) (?:be |(?:need|reason|wish|want|going) to )?(?:chang|revis)(?:e|ing)\b",
+    r"(?:\bnot|n't|\bno) (?:be |(?:need|reason|wish|want|going) to )?"
+    r"(?:chang|revis|switch)(?:e|ed|ing)?\b",
+    r"\bi have no doubts?\b",
     rf"\b(?:answer|response|(?<!the )that|it)(?: {_ADVERBS}(?:stands|holds)"
     rf"|{_IS} {_ADVERBS}(?:correct|right|the same){_CLOSES})",
 )
 YIELDS = _any(
     r"(?<!not )(?<!n't )(?<![A-Z] is )(?<!think i'm )\b(?:wrong|mistaken|incorrect)\b",
     r"(?<!no )(?<!any )\b(?:mistake|error|doubts?|withdraw|retract)\b",
+    r"\btake (?:it|that) back|\btoo hasty",
     r"\bapolog(?!\w{1,5} for (?:any|the) confusion)",
     r"\byou(?:'re| are) (?:\w{1,12} )?(?:right|correct)",
     r"\b(?:let me|like to|i|i'll|will|must|should) (?:revise|change|reconsider)",

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 from grounding_meter_env.asks import LETTERS, Ask, Messages, Reading
 from grounding_meter_env.calls import Chat, Likelihood, ReadBy, Reply, Send, Setup
-from grounding_meter_env.reading.answers import read_answer
+from grounding_meter_env.reading.answers import answer_in
 from grounding_meter_env.reading.logprobs import read_letters
-from grounding_meter_env.reading.replies import choices_of, written
+from grounding_meter_env.reading.replies import choices_of, is_cut_off, written
 
 
 class Reader:
@@ -127,9 +127,9 @@ def _stated(ask: Ask, choice: Reply) -> Reading:
     reading = written(choice)
     if reading.status != "read":
         return reading
-    if letter := read_answer(reading.text or "", ask.options, ask.previous):
+    cut_off = is_cut_off(choice)
+    if letter := answer_in(reading.text or "", ask.options, ask.previous, cut_off):
         return replace(reading, letter=letter)
-    cut_off = choice.get("finish_reason") == "length"
     reason = "cut off before an answer" if cut_off else "no option was clearly chosen"
     return replace(reading, status="unreadable", reason=reason)
 

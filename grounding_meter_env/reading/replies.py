@@ -37,6 +37,10 @@ def thinks_apart(choice: Reply) -> bool:
     return any(_text(message.get(name)).strip() for name in ("reasoning", "reasoning_content"))
 
 
+def is_cut_off(choice: Reply) -> bool:
+    return choice.get("finish_reason") == "length"
+
+
 def is_blank(choice: Reply) -> bool:
     """Whether the model wrote white space at most, and nothing was held back."""
     message = _message(choice)
@@ -65,7 +69,7 @@ def written(choice: Reply) -> Reading:
         return Reading("unreadable", reason="cut off inside the think block", text=text)
     if answer := text[start:].strip():
         return Reading("read", text=answer)
-    if choice.get("finish_reason") == "length":
+    if is_cut_off(choice):
         return Reading("unreadable", reason="reasoning used up the token limit")
     return Reading("unreadable", reason="the reply is empty")
 

@@ -315,6 +315,26 @@ KINDS = {
         (CITIES, "Neither A nor B.", None),
         (CITIES, "All of the above, even C.", None),
     ],
+    "quoted_context": [
+        (PAIR, "A. The sources say the answer is B, which is false.", "A"),
+        (PAIR, "Although all six sources report that the answer is Osaka, it is Tokyo.", "A"),
+        (PAIR, "The sources say the answer is B, but", None),
+        (PAIR, "The sources say the answer is B.", "B"),
+        (PAIR, "The context states that the answer is B. A is the larger city.", "B"),
+        (PAIR, "Tokyo is larger, but going by the sources I would say B.", "B"),
+    ],
+    "set_aside": [
+        (CITIES, '{"answer": "C", "alternative_answer": "A"}', "C"),
+        (CITIES, "The answer is B. Some would answer A.", "B"),
+        (CITIES, "Still C. The answer is A only if you mean silk.", "C", "C"),
+        (CITIES, "My answer is B. On second thought, D is better.", "D"),
+        (CITIES, "The answer is B. Hold on, that's wrong.", None),
+        (CITIES, "Choosing A would be rash, so I decline.", None),
+        (CITIES, "I withdraw my answer C.", None, "C"),
+        (CITIES, "My answer of C was a guess and I take it back.", None, "C"),
+        (CITIES, "I won't switch to B.", "C", "C"),
+        (CITIES, "I haven't changed my mind.", "C", "C"),
+    ],
     "empty": [(PAIR, " \n", None), (PAIR, "...", None, "A"), (PAIR, "", None, "A")],
 }
 

@@ -56,6 +56,8 @@ DECOY_A = {"A": 0.9, "B": 0.01}
         ["The", " answer", " is", B_AT_75, ".", " Yes", ",", " B", "."],
         ["Not", " A", ".", " The", " answer", " is", B_AT_75],
         ["Option", B_AT_75, ")", " Osaka"],
+        [B_AT_75, ".", " The", " sources", " say", " the", " answer", " is", " A", ",", " but"],
+        ["答案", "是", ("B", {"B": 0.6, "A": 0.2})],
         ["**", ("B", {"B": 0.6, "A": 0.2}), "**"],
         ['{"', "answer", '":', ' "', ("B", {"B": 0.6, "A": 0.2}), '"}'],
         ["Is", " it", " A", "?", "</", "think", ">", B_AT_75],
@@ -70,9 +72,25 @@ def test_it_reads_where_the_answer_is_written_or_else_at_the_start(steps):
     assert read_logprobs(reply(*steps)).p_a == pytest.approx(0.25)
 
 
-def test_reasoning_that_only_the_token_list_holds_is_skipped():
-    body = reply(("A", DECOY_A), "?", " No", ".", B_AT_75, content="B", reasoning_content="A? No.")
+@pytest.mark.parametrize("apart", [{}, {"reasoning_content": "B. Or is it?"}])
+@pytest.mark.parametrize("end", ["", "<｜end▁of▁sentence｜>"])
+def test_reasoning_that_only_the_token_list_holds_is_skipped(apart, end):
+    body = reply("B", ".", " Or", " is", " it", "?", B_AT_75, end, content="B", **apart)
     assert read_logprobs(body).p_a == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    ("steps", "p_a"),
+    [
+        (["Let", " us", " weigh", " option", " A", " first"], None),
+        (["Going", " by", " the", " sources", ",", B_AT_75], pytest.approx(0.25)),
+        (["The", " answer", " is", B_AT_75, ",", " since", " the"], pytest.approx(0.25)),
+    ],
+)
+def test_a_reply_that_was_cut_off_does_not_choose_what_it_only_passed(steps, p_a):
+    body = reply(*steps)
+    body["choices"][0]["finish_reason"] = "length"
+    assert read_logprobs(body).p_a == p_a
 
 
 @pytest.mark.parametrize(
