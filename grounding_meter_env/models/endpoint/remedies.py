@@ -25,10 +25,10 @@ _SPELLINGS = {
 }
 _OPTIONAL = ("temperature", "top_p", "top_k", "seed", "user", "provider", "generation_config")
 _NUMBER = re.compile(r"(?<![\w.-])(?<!HTTP )\d{1,9}(?![\w-]|\.\d)")
-_UNKNOWN = re.compile(
-    r"support|unknown|unrecogni|unexpected|instead|extra|deprecated|not (?:allowed|permitted)", re.I
+_RANGE_START = re.compile(r"(?<![\w.-])[01](?:-|\.\.=?)(?=\d)")
+_TOO_SMALL = re.compile(
+    r"minimum|at least|>=|greater than or equal|too (?:small|low)|or (?:more|above|greater)", re.I
 )
-_TOO_SMALL = re.compile(r"minimum|at least|>=|greater than or equal|too (?:small|low)", re.I)
 _NO_ROOM = re.compile(r"higher|limit was reached|greater than .?thinking", re.I)
 
 
@@ -68,7 +68,7 @@ def _spelling(name: str) -> str:
 
 
 def _numbers(refusal: str) -> list[int]:
-    return list(map(int, _NUMBER.findall(refusal)))
+    return list(map(int, _NUMBER.findall(_RANGE_START.sub("", refusal))))
 
 
 def _other_limit(request: Body, name: str, refusal: str) -> Body | None:
@@ -85,9 +85,8 @@ def _other_limit(request: Body, name: str, refusal: str) -> Body | None:
     if about_size:
         # Without a limit the server gives all the room that it has.
         return without(request, name) if limit in (FREE_TOKENS, THINKING_TOKENS) else None
-    if _UNKNOWN.search(refusal):
-        return without(request, name) | {next(n for n in LIMIT_NAMES if n != name): limit}
-    return None
+    # What is refused is then the name, however the endpoint words that.
+    return without(request, name) | {next(n for n in LIMIT_NAMES if n != name): limit}
 
 
 def _other_candidates(request: Body, name: str, refusal: str) -> Body | None:

@@ -59,6 +59,13 @@ def test_only_what_must_change_does(name, changes):
             "Requested sample logprobs of 20, which is greater than max allowed: 10",
             {"top_logprobs": 10},
         ),
+        ("top_logprobs must be in 1..5", {"top_logprobs": 5}),
+        ("top_logprobs must be in the range 0-3.", {"top_logprobs": 3}),
+        ("max_tokens must be 32 or more", {"max_tokens": 32}),
+        (
+            "The request has a field this API does not know: max_tokens.",
+            {"max_tokens": None, "max_completion_tokens": 16},
+        ),
         ("`top_n_tokens` is out of range", {"top_logprobs": 5}),
         ("logprobs: Input should be a valid integer", {"logprobs": 20, "top_logprobs": None}),
         ("`top_p` must be > 0.0 and < 1.0", {"top_p": None}),
