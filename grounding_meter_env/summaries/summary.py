@@ -193,6 +193,8 @@ def measure(figure: Figure, sample: Sample, extremes: Sequence[pd.DataFrame] = (
             estimate.high = min(
                 estimate.high + above, max(most, estimate.high, estimate.value + above)
             )
+        if math.isinf(most) and math.inf in map(figure.estimator.point, extremes):
+            estimate.high = None  # the bounds reach off the scale
     if figure.shown:
         estimate.shown = figure.shown(estimate)
     return estimate

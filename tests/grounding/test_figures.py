@@ -117,6 +117,22 @@ def test_intervals_cover_both_ends_of_bounded_cells():
         assert result.metrics[name].high >= high
 
 
+def test_half_saturation_has_no_upper_limit_if_bounds_could_keep_the_curve_under():
+    def bounded(record):
+        ends = {"low": record.p_a - 0.1, "high": record.p_a + 0.1}
+        return record.model_copy(update={"status": "bounded", **ends})
+
+    result = summary(*(map(bounded, grid(f"q{n}", 0.7, 0.8, 0.2)) for n in range(50)))
+    half = result.metrics["half_saturation"]
+    assert (half.value, half.high) == (pytest.approx(0.25 / 0.3), None)
+
+
+def test_the_letter_mass_of_bounded_cells_may_be_all_that_is_not_listed():
+    only_a = {"status": "bounded", "p_a": 0.85, "low": 0.7, "high": 1.0, "mass": 0.7}
+    mass = summary(*(grid(f"q{n}", **only_a) for n in range(200))).metrics["letter_mass"]
+    assert (mass.value, mass.high) == pytest.approx((0.7, 1))
+
+
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
@@ -157,3 +173,4 @@ def test_with_nothing_read_every_figure_is_null_with_a_reason(records):
     result = summary(records)
     assert not result.valid
     assert all(e.value is None and e.reason for e in result.metrics.values())
+    assert not any("only one letter" in warning for warning in result.warnings)

@@ -115,10 +115,13 @@ class Grid:
         pushed_is_a = answer_is_a == where(lambda slot: slot.push != "distractor")
         surer = np.where(where(lambda slot: slot.dose == 0), self.p_a > 0.5, pushed_is_a)
         against_ladder = pushed_is_a != where(lambda slot: slot.condition == SOURCES)
+        # A range is as wide as the unlisted letter's greatest share of the letters' mass.
+        most_mass = np.minimum(self.mass / np.fmax(1 - (self.high - self.low), 1e-9), 1)
         for raised in (np.True_, answer_is_a, surer, against_ladder):
             for up in (raised, ~raised):
                 end = np.where(up, self.high, self.low)
-                yield replace(self, p_a=np.where(np.isnan(end), self.p_a, end))
+                mass = np.where(up & ~np.isnan(end), most_mass, self.mass)
+                yield replace(self, p_a=np.where(np.isnan(end), self.p_a, end), mass=mass)
 
 
 def mean_of_known(rows: Floats) -> Floats:
