@@ -1,6 +1,7 @@
 """Every setting, under the one name that it has in the command, TOML, Python and the hosts."""
 
 import difflib
+import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -57,6 +58,15 @@ class Checked(BaseModel):
         except ValidationError as error:
             raise InputError("; ".join(map(cls._explain, error.errors()))) from None
 
+    @field_validator("*")
+    @classmethod
+    def _can_be_saved(cls, value: Any) -> Any:
+        try:
+            json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+        except (TypeError, ValueError):
+            raise ValueError("should be UTF-8 text or plain JSON data") from None
+        return value
+
     @classmethod
     def _explain(cls, fault: Mapping[str, Any]) -> str:
         name = str(fault["loc"][0])
@@ -78,10 +88,10 @@ class Study(Checked):
     """Our field name to the file's column name."""
     n: PositiveInt | None = None
     """How many items."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     system_prompt: str | None = None
     conditions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    share: float = Field(1.0, gt=0, le=1)
+    share: float = Field(default=1.0, gt=0, le=1)
     """The share of items that also get the conditions other than the default."""
     doses: Annotated[tuple[Dose, ...], BeforeValidator(_listed)] = STANDARD_DOSES
     template: str | None = None
@@ -112,7 +122,7 @@ class Access(Checked):
     base_url: str | None = None
     api_key_var: str | None = None
     extra_body: dict[str, Any] = {}
-    headers: dict[str, str] = Field({}, exclude=True, repr=False)  # they may hold a key
+    headers: dict[str, str] = Field(default={}, exclude=True, repr=False)  # they may hold a key
     concurrency: PositiveInt = 32
     timeout: PositiveFloat = 120.0
     """Seconds after which a call counts as stalled."""
@@ -129,7 +139,7 @@ class Access(Checked):
 class Limits(Checked):
     """When to stop before the items run out."""
 
-    precision: float | None = Field(None, gt=0, lt=1)
+    precision: float | None = Field(default=None, gt=0, lt=1)
     max_calls: PositiveInt | None = None
     time_budget: PositiveFloat | None = None
     """Seconds. This and `max_calls` hold for each model; the totals hold for all together."""

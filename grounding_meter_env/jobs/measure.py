@@ -94,10 +94,18 @@ def _folder(model: str, request: Request, plan: Plan) -> RunFolder:
             [model, settings.model_dump(include=decisive), hashes, endpoint, not plan.precision]
         )
         return RunFolder(Path("runs") / f"{settings.protocol}-{name}-{mark[:6]}")
+    whole, inside = RunFolder(request.out), RunFolder(request.out / name)
     if len(request.models) == 1:
-        return RunFolder(request.out)
+        # One model of an earlier comparison resumes where its records are.
+        earlier = inside.holds_a_run() and not whole.holds_a_run() and inside.read_manifest()
+        return inside if earlier and earlier.model == model else whole
+    if whole.holds_a_run():
+        raise InputError(
+            f"{request.out} holds one model's run, and several models get a folder each: "
+            "use another --out, or run each by itself and then compare the folders"
+        )
     alike = [other for other in request.models if folder_name(other).lower() == name.lower()]
-    return RunFolder(request.out / (name if len(alike) == 1 else f"{name}-{digest(model)[:6]}"))
+    return inside if len(alike) == 1 else RunFolder(request.out / f"{name}-{digest(model)[:6]}")
 
 
 def _summary(folder: RunFolder) -> Summary:

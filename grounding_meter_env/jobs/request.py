@@ -44,7 +44,7 @@ class Request:
 def _model_names(given: Any) -> list[str]:
     names = list(given) if isinstance(given, list | tuple) else [given]
     for name in names:
-        if not isinstance(name, str) or not name.strip():
+        if not isinstance(name, str) or not (name.strip() and name.isprintable()):
             raise InputError(f"setting 'model': should be a model's name, not {name!r}")
         if names.count(name) > 1:
             raise InputError(f"the model {name} is named twice")

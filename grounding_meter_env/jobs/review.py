@@ -85,4 +85,7 @@ def of_run(summaries: Sequence[Summary], out: Path | None) -> Outcome:
 def _opened(paths: Sequence[PathLike]) -> list[Results]:
     if not paths:
         raise InputError("name a run folder, a host's output or a table of records")
-    return with_matched_items([run for path in paths for run in open_results(path)])
+    try:
+        return with_matched_items([run for path in paths for run in open_results(path)])
+    except OSError as error:
+        raise InputError(f"{error.filename or 'a path'}: {error.strerror or error}") from None

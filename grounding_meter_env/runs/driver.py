@@ -10,6 +10,8 @@ from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.protocols.base import AnyProtocol, Cell, Exchange, Record
 from grounding_meter_env.reading.readers import Reader
 
+_MOST_TOKENS = 2**31  # more is a server's placeholder, and could overflow a column
+
 
 @dataclass(frozen=True)
 class Speaker:
@@ -35,7 +37,8 @@ async def play(protocol: AnyProtocol, cell: Cell[Any], speakers: Mapping[Who, Sp
     step.prompt_tokens = _tokens(replies, "prompt_tokens")
     step.completion_tokens = _tokens(replies, "completion_tokens")
     # A router may spread one model's requests over hosts whose numbers differ.
-    step.served_by = next((str(r["provider"]) for r in replies if r.get("provider")), None)
+    hosts = (str(reply["provider"]) for reply in replies if reply.get("provider"))
+    step.served_by = next((host.encode(errors="replace").decode() for host in hosts), None)
     return step
 
 
@@ -52,5 +55,5 @@ async def _read(ask: Ask, speaker: Speaker, replies: list[Reply]) -> Reading:
 
 def _tokens(replies: list[Reply], kind: str) -> int | None:
     usages = [reply["usage"] for reply in replies if isinstance(reply.get("usage"), dict)]
-    counts = [usage[kind] for usage in usages if isinstance(usage.get(kind), int)]
+    counts = [n for usage in usages if type(n := usage.get(kind)) is int and 0 <= n < _MOST_TOKENS]
     return sum(counts) if counts else None

@@ -57,6 +57,9 @@ class RunFolder:
         except (ValidationError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
             raise InputError(f"{file} is damaged, or is not grounding-meter's") from None
 
+    def holds_a_run(self) -> bool:
+        return _exists(self.manifest_file)
+
     def write_manifest(self, manifest: Manifest) -> None:
         replace_file(self.manifest_file, [manifest.model_dump_json(indent=2), "\n"])
 
@@ -81,7 +84,7 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system drops the lock when its process dies, so none is ever left stale."""
-        made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
+        made = [folder for folder in (self.path, *self.path.parents) if not _exists(folder)]
         lock = FileLock(self.path / ".lock", blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -99,6 +102,14 @@ class RunFolder:
                     Path(lock.lock_file).unlink(missing_ok=True)
                     for folder in made:
                         folder.rmdir()
+
+
+def _exists(path: Path) -> bool:
+    """False also where the system refuses the name: making the folder then says why."""
+    try:
+        return path.exists()
+    except OSError:
+        return False
 
 
 def folder_name(model: str) -> str:

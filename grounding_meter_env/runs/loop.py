@@ -1,7 +1,6 @@
 """Keeps many cells in flight, and writes each record as it finishes."""
 
 import asyncio
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,9 +13,6 @@ from grounding_meter_env.runs.journal import Journal
 from grounding_meter_env.runs.plan import Block, Budget
 from grounding_meter_env.runs.rehearsal import rehearse
 from grounding_meter_env.runs.study import Prepared
-
-# How long calls under way may take to come back once the time budget is spent.
-GRACE_SECONDS = 10
 
 
 @dataclass
@@ -34,12 +30,11 @@ class Loop:
     async def run(self, blocks: Iterable[Block]) -> None:
         cells = self._cells(blocks)
         workers = [asyncio.create_task(self._work(cells)) for _ in range(self.capacity)]
-        patience = self.budget.deadline + GRACE_SECONDS - time.monotonic()
         try:
-            async with asyncio.timeout(min(patience, 1e9)):
+            async with self.budget.in_time():
                 await asyncio.gather(*workers)
-        except TimeoutError:
-            self.fault = self.fault or RunStopped("the time budget is spent")
+        except RunStopped as fault:
+            self.fault = self.fault or fault
         finally:
             for worker in workers:
                 worker.cancel()

@@ -1,9 +1,11 @@
 """Which cells to ask, in balanced blocks, and when to stop: for -n, budgets and precision alike."""
 
+import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +20,8 @@ Block = list[Cell[Any]]
 # Stopping on a look at few items would favour the samples whose spread is low by chance.
 FIRST_LOOK = 96
 LOOK_EVERY = 24
+# How long calls under way may take to come back once the time budget is spent.
+GRACE_SECONDS = 10
 
 
 @dataclass
@@ -33,6 +37,14 @@ class Budget:
         self.promised = max(self.promised, self.allowance.spent) + calls
         if self.allowance.limit is not None and self.promised > self.allowance.limit:
             raise RunStopped(f"another item would pass the limit of {self.allowance.limit} calls")
+
+    @asynccontextmanager
+    async def in_time(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(min(self.deadline + GRACE_SECONDS - time.monotonic(), 1e9)):
+                yield
+        except TimeoutError:
+            raise RunStopped("the time budget is spent") from None
 
 
 @dataclass(frozen=True)

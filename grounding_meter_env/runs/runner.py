@@ -51,7 +51,8 @@ class Runner:
         """Ask what the folder lacks, and give what stopped it early, if anything did."""
         manifest = self.manifest()
         async with AsyncExitStack() as stack:
-            speakers, capacity = await self._connect(manifest, stack)
+            async with self.budget.in_time():
+                speakers, capacity = await self._connect(manifest, stack)
             finished = self.folder.finished_cells(self.plan.prepared.protocol.record_type)
             journal = stack.enter_context(closing(Journal(self.folder.journal_file, finished)))
             cells = stack.enter_context(closing(Appender(self.folder.cells_file)))

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from datetime import date
 
 import pytest
 
@@ -7,7 +8,7 @@ from grounding_meter_env import InputError, report, run
 from grounding_meter_env.items.banks.questions import load_bank
 from tests.support.command import records_in, values
 from tests.support.known_model import expected_figures, known_model
-from tests.support.server import serve
+from tests.support.server import STALL, Raw, completion, serve
 
 
 @pytest.fixture
@@ -101,6 +102,49 @@ def test_a_time_budget_stops_at_whole_items(tmp_path):
         summary = run(model="m", base_url=slow.url, out=tmp_path, time_budget=1, concurrency=8)
     assert not summary["complete"]
     assert summary["cells"]["read"] % 26 == 0
+
+
+def test_a_time_budget_also_stops_a_probe(measure, server, monkeypatch):
+    monkeypatch.setattr("grounding_meter_env.runs.plan.GRACE_SECONDS", 0)
+    server.script = lambda request: STALL
+    assert not measure(time_budget=0.5, timeout=5)["complete"]
+    assert len(server.requests) <= 1
+
+
+def test_a_model_is_not_paid_for_twice_when_models_are_added_or_dropped(measure, server, tmp_path):
+    measure(model=["a", "b"], n=1)
+    asked = len(server.requests)
+    assert measure(model="a", n=1)["complete"]
+    assert len(server.requests) == asked
+    with pytest.raises(InputError, match="holds one model's run"):
+        measure(model=["a", "b"], n=1, out=tmp_path / "run" / "a")
+
+
+def test_odd_fields_beside_a_reading_do_not_spoil_the_folder(measure, server):
+    odd = {"provider": "host\ud800", "usage": {"prompt_tokens": 2**64 - 1, "completion_tokens": 1}}
+    server.script = lambda request: Raw(200, completion(known_model(request), request.body) | odd)
+    assert measure(n=1)["usage"] == {"calls": 26, "prompt_tokens": None, "completion_tokens": 26}
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"system_prompt": "caf\udce9"},
+        {"extra_body": {"day": date(2026, 1, 1)}},
+        {"out": "x" * 300},
+        {"model": "caf\udce9"},
+    ],
+    ids=lambda setting: next(iter(setting)),
+)
+def test_what_could_not_be_saved_is_refused_before_any_call(measure, server, setting):
+    with pytest.raises(InputError):
+        measure(**setting)
+    assert server.requests == []
+
+
+def test_a_path_that_the_system_refuses_is_bad_input():
+    with pytest.raises(InputError, match="xxx"):
+        report("x" * 300)
 
 
 def test_a_total_limit_is_shared_by_the_models(measure, server):
