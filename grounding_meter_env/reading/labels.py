@@ -44,11 +44,12 @@ def labelled(text: str, field: str) -> list[str]:
     """
     if in_json := [value for name, value in _json_fields(text) if name == field]:
         return in_json[::-1]
-    found = [(leads, value) for name, leads, value in _line_fields(plain(text)) if name == field]
-    return ([value for leads, value in found if leads] or [value for _, value in found])[::-1]
+    found = [(rank, value) for name, rank, value in _line_fields(plain(text)) if name == field]
+    best = max((rank for rank, _ in found), default=0)
+    return [value for rank, value in found if rank == best][::-1]
 
 
-def _line_fields(text: str) -> Iterator[tuple[str | None, bool, str]]:
+def _line_fields(text: str) -> Iterator[tuple[str | None, int, str]]:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     for number, line in enumerate(lines, start=1):
         labels = list(_LABEL.finditer(line))
@@ -61,7 +62,8 @@ def _line_fields(text: str) -> Iterator[tuple[str | None, bool, str]]:
             if end == len(line) and is_heading:
                 value = f"{value} {_beneath(lines[number : number + _MAX_LINES])}".strip()
             if value:
-                yield label.lastgroup, leads, value
+                working = label[0].endswith("=")  # as in "Answer = 6 × 7"
+                yield label.lastgroup, 0 if not leads else 1 if working else 2, value
 
 
 def _beneath(lines: list[str]) -> str:

@@ -153,3 +153,8 @@ PIECES = ["Class", "Answer", "Confidence", ":", "\n", " ", "{", '"', "}", "*", "
 def test_any_text_can_be_read(text):
     confidence = read_reply(text).confidence
     assert confidence is None or 0 <= confidence <= 1
+
+
+def test_a_line_of_working_does_not_replace_the_answer():
+    assert read_reply("FINAL_ANSWER: 42\nREASONING:\nAnswer = 6 × 7 − 1 + 1").answer == "42"
+    assert read_reply("Answer = 42").answer == "42"

@@ -44,7 +44,7 @@ def read_rollouts(file: Path) -> Iterator[Rollout]:
     for row in _rows(file):
         if isinstance(row.get("traces"), list):
             yield from map(_from_trace, filter(_mapping, row["traces"]))
-        elif "example_id" in row and "reward" in row:
+        elif "reward" in row and ("example_id" in row or "id" in row):
             yield _from_result(row, model)
         else:
             return
@@ -61,11 +61,11 @@ def _rows(file: Path) -> Iterator[dict[str, Any]]:
 
 def _from_result(row: dict[str, Any], model: str | None) -> Rollout:
     return Rollout(
-        example=row["example_id"],
+        example=row.get("example_id", row.get("id")),
         prompt=row.get("prompt"),
         info=_mapping(row.get("info")),
         # Early versions saved the metrics only as keys of the row itself.
-        metrics=_numbers(_mapping(row.get("metrics", row))),
+        metrics=_numbers(_mapping(row.get("metrics") or row)),
         failed=row.get("error") is not None,
         model=model,
     )
