@@ -1,5 +1,6 @@
 """What the user asked `run` for: a TOML file's values, overlaid with those given directly."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from grounding_meter_env.settings import Settings
 DEMO_MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
 DEMO_ITEMS = 24
 PRECISION_BANK = "full"
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Request:
 def _model_names(given: Any) -> list[str]:
     names = list(given) if isinstance(given, list | tuple) else [given]
     for name in names:
-        if not isinstance(name, str) or not (name.strip() and name.isprintable()):
+        if not isinstance(name, str) or not name.strip() or _NOT_UTF8.search(name):
             raise InputError(f"setting 'model': should be a model's name, not {name!r}")
         if names.count(name) > 1:
             raise InputError(f"the model {name} is named twice")
