@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -52,21 +53,23 @@ def serve_ollama(home, threads):
     }
     modelfile = _MODELFILE.format(folder=_copy_of_model(home / "source"), threads=threads)
     (home / "Modelfile").write_text(modelfile, encoding="utf-8")
-    with running(["ollama", "serve"], port, home / "ollama.log", env):
-        subprocess.run(["ollama", "create", "smollm2"], cwd=home, env=env, check=True, timeout=300)
+    with running(["ollama", "serve"], f"http://127.0.0.1:{port}/", home / "ollama.log", env):
+        create = ["ollama", "create", "smollm2"]
+        made = subprocess.run(create, cwd=home, env=env, capture_output=True, timeout=300)
+        assert made.returncode == 0, made.stderr
         shutil.rmtree(home / "source")
         weights = max((home / "models" / "blobs").iterdir(), key=lambda blob: blob.stat().st_size)
         yield Ollama(f"http://127.0.0.1:{port}/v1", "smollm2", weights)
 
 
 @contextmanager
-def running(command, port, log, env=None):
-    """A server's process, from when it listens."""
+def running(command, health_url, log, env=None):
+    """A server's process, from when it is ready."""
     with log.open("wb") as output:
         process = subprocess.Popen(command, env=env, stdout=output, stderr=output)
     try:
         deadline = time.monotonic() + 60
-        while not _listens(port):
+        while not _is_ready(health_url):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{command[0]} did not start: {log.read_text(encoding='utf-8')}")
             time.sleep(0.1)
@@ -82,9 +85,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def _listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def _is_ready(url):
+    try:
+        build_opener(ProxyHandler({})).open(url, timeout=10).close()
+    except OSError:
+        return False
+    return True
 
 
 def _copy_of_model(folder):

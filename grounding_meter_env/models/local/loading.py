@@ -54,9 +54,10 @@ def _read(source: str, download: bool = False) -> tuple[Any, Any]:
         raise FileNotFoundError("its tokenizer's files are missing")
     # On a CPU, half precision is slower and moves P(A) by as much as 0.07.
     dtype = torch.float32 if _device() == "cpu" else "auto"
-    model, found = AutoModelForCausalLM.from_pretrained(
+    loaded: Any = AutoModelForCausalLM.from_pretrained(
         source, dtype=dtype, output_loading_info=True, **options
     )
+    model, found = loaded
     if found["missing_keys"]:
         raise InputError(f"it has no weights for {min(found['missing_keys'])}")
     return model, tokenizer
