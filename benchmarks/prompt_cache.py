@@ -1,6 +1,6 @@
 """Cells a second from Ollama: a real run, beside the same requests one at a time in grid order.
 
-    python -m benchmarks.prompt_cache [--max-tokens N]
+    python -m benchmarks.prompt_cache [-n ITEMS] [--max-tokens N]
 
 Needs `ollama` on PATH. The run is timed from its first request for a cell to its last record.
 Order saves only the reading of prompts. This small model runs on to the limit of its reply, which
@@ -20,12 +20,10 @@ from grounding_meter_env.runs.study import prepare
 from grounding_meter_env.settings import Study
 from tests.support.ollama import Ollama, serve_ollama
 
-ITEMS = 4
 
-
-def real_run(ollama: Ollama, out: Path, max_tokens: int | None) -> float:
+def real_run(ollama: Ollama, out: Path, items: int, max_tokens: int | None) -> float:
     access = {"model": ollama.model, "base_url": ollama.url, "max_tokens": max_tokens}
-    if not run(n=ITEMS, out=out, **access)["complete"]:
+    if not run(n=items, out=out, **access)["complete"]:
         raise SystemExit("the run did not finish")
     # run.json is written just before the first cell is asked.
     return (out / "cells.jsonl").stat().st_mtime - (out / "run.json").stat().st_mtime
@@ -43,11 +41,12 @@ def one_at_a_time(url: str, bodies: list[dict]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--max-tokens", type=int)
-    max_tokens = parser.parse_args().max_tokens
-    prepared = prepare(Study(n=ITEMS))
+    parser.add_argument("-n", type=int, default=3)
+    options = parser.parse_args()
+    prepared = prepare(Study(n=options.n))
     cells = [prepared.first_asks(cell)[0].messages for cell in prepared.cells()]
     with tempfile.TemporaryDirectory() as home, serve_ollama(Path(home), os.cpu_count()) as ollama:
-        ours = real_run(ollama, out := Path(home) / "run", max_tokens)
+        ours = real_run(ollama, out := Path(home) / "run", options.n, options.max_tokens)
         request = json.loads((out / "run.json").read_bytes())["setup"]["request"]
         bodies = [request | {"messages": messages} for messages in cells]
         naive = one_at_a_time(f"{ollama.url}/chat/completions", bodies)
