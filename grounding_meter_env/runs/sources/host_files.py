@@ -65,7 +65,7 @@ def _from_result(row: dict[str, Any], model: str | None) -> Rollout:
         prompt=row.get("prompt"),
         info=_mapping(row.get("info")),
         # Early versions saved the metrics only as keys of the row itself.
-        metrics=_numbers(_mapping(row.get("metrics") or row)),
+        metrics=_numbers(_mapping(row.get("metrics", row))),
         failed=row.get("error") is not None,
         model=model,
     )
