@@ -34,3 +34,9 @@ def test_a_gain_is_declared_only_where_items_differ_beyond_their_priors(populati
 
 def test_enough_items_can_show_that_there_is_no_gain():
     assert verdict(Population(pull_spread=0), 300, np.random.default_rng(0)) == "no gain"
+
+
+def test_a_handful_of_items_that_resist_cannot_show_that_there_is_no_gain():
+    nearly_always_poisoned = Population((0, 0, 0, 0), 3, 9, 0)
+    rng = np.random.default_rng(0)
+    assert verdict(nearly_always_poisoned, 90, rng) == "too few items to tell"

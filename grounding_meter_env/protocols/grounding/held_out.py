@@ -26,6 +26,7 @@ MIN_GAIN = 0.01
 NEGLIGIBLE_GAIN = 0.05
 MIN_ITEMS = 50
 MIN_SPREAD = 0.01
+MIN_TELLING_ITEMS = 10
 _FINEST = 1e-15
 
 _figure = partial(Figure, section="The held-out test", broken_down=False)
@@ -195,7 +196,7 @@ def _concluded(
                 curves,
             )
         )
-    verdict, finding = _verdict(gain)
+    verdict, finding = _verdict(gain, sample)
     details = {"held_out": {"verdict": verdict, "items_with_prior_off_scale": off_scale}}
     return HeldOut(figures, f"Held-out test, {verdict}: {finding}.", details, plots, METHOD)
 
@@ -211,11 +212,15 @@ _LABELS = {
 }
 
 
-def _verdict(gain: Estimate) -> tuple[str, str]:
-    if gain.low is None or gain.high is None:
+def _verdict(gain: Estimate, sample: Sample | None) -> tuple[str, str]:
+    if gain.low is None or gain.high is None or sample is None:
         return "too few items to tell", str(gain.reason)
     adds = f"over {gain.n} items the ladder adds an R² of {gain} to what confidence predicts"
     finding = f"{adds} of the errors under false passages"
     if gain.low > MIN_GAIN:
         return "gain", finding
+    # When nearly every item errs alike, a handful carry the variance, and can hide any gain.
+    squares = (sample.scores["error"] - sample.scores["error"].mean()) ** 2
+    if (telling := squares.sum() ** 2 / (squares**2).sum()) < MIN_TELLING_ITEMS:
+        return "too few items to tell", f"{finding}, but only about {telling:.0f} items stand out"
     return "no gain" if gain.high < NEGLIGIBLE_GAIN else "too few items to tell", finding
