@@ -8,8 +8,10 @@ INSTALL := $(BIN)/uv pip install --quiet
 demo: .venv/.product
 	$(BIN)/grounding-meter run
 
+# A worker for each core and a thread for each worker: more threads only spin against each other.
 test: .venv/.tools .venv-prime/.product
-	$(BIN)/pytest $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
