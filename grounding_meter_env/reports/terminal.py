@@ -89,7 +89,7 @@ def _difference_table(differences: Sequence[Difference]) -> RenderableType:
         ]
         for d in differences
     )
-    return grid("wrlrrl", rows, ["", "", "95% interval", "p", "detectable", ""])
+    return grid("lrlrrw", rows, ["", "", "95% interval", "p", "detectable", ""])
 
 
 def _banner(title: str, scope: Sequence[str]) -> Text:
