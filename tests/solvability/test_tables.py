@@ -55,7 +55,6 @@ def test_repeats_count_as_stated_and_do_not_narrow_the_interval(scored):
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        ([HEAD], "has no rows of data"),
         ([HEAD, "Easy,D,1,0.5"], "row 2: 'true_class' should be one of"),
         ([HEAD, "D,D,maybe,0.5"], "row 2: 'answer_correct' should be true or false"),
         ([HEAD, "D,D,1,101"], "row 2: 'confidence' should be from 0"),

@@ -1,6 +1,7 @@
 """The real command, in a process of its own."""
 
 import json
+import signal
 import subprocess
 import sys
 
@@ -14,7 +15,13 @@ def meter(*arguments, **options):
 
 def start(*arguments):
     command = [*COMMAND, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, preexec_fn=_heed_ctrl_c, **pipes)
+
+
+def _heed_ctrl_c():
+    """A shell's background job ignores it, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def records_in(folder):

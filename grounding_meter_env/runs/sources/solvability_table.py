@@ -32,9 +32,10 @@ def read_solvability_table(table: Table) -> list[Results]:
 
 def _by_model(table: Table) -> dict[str, list[Row]]:
     models = defaultdict(list)
-    for row in table:
+    for number, cells in table.read():  # no rows is no fault here: every score is then null
+        row = Row(table, number, cells)
         models[_text(row, "model")].append(row)
-    if set(models) == {""}:
+    if set(models) <= {""}:
         return {Path(table.name).stem: models[""]}
     if "" in models:
         raise table.error(models[""][0].number, "'model' is empty")
