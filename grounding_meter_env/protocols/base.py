@@ -105,9 +105,10 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     @property
     def chosen(self) -> tuple[str, ...]:
         """The conditions to run. The default is always one, as the others are set against it."""
-        default, *others = self.conditions
-        wanted = set(self.study.conditions)
-        return (default, *(name for name in others if name in wanted or "all" in wanted))
+        if "all" in self.study.conditions:
+            return self.conditions
+        wanted = {self.conditions[0], *self.study.conditions}
+        return tuple(filter(wanted.__contains__, self.conditions))
 
     def conditions_for(self, item: ItemT) -> tuple[str, ...]:
         """The chosen conditions for the study's share of the items, the default for the rest."""
