@@ -28,6 +28,12 @@ def bounded_mean_interval(values: Floats, design: Design, ends: Interval) -> Int
     return least + low * (most - least), least + high * (most - least)
 
 
+def share_interval(values: Floats) -> Interval:
+    """For independent values between 0 and 1."""
+    items = np.arange(len(values))
+    return bounded_mean_interval(values, Design(items, np.zeros_like(items)), (0, 1))
+
+
 def _lower_limit(mean: float, spread: float, n: float) -> float:
     """The lower tail of a Dirichlet-weighted mean of n values and one 0, as the beta
     distribution with the same two moments."""

@@ -68,3 +68,10 @@ def test_repeats_count_as_stated_and_do_not_narrow_the_interval(scored):
 def test_bad_tables_are_refused_with_the_row(scored, lines, cause):
     with pytest.raises(InputError, match=cause):
         scored(*lines)
+
+
+def test_an_index_that_rests_on_one_refusal_has_a_wide_interval(tmp_path):
+    rows = [*["D,D,0,1", "I,D,0,1"] * 100, "C,C,1,1"]
+    (tmp_path / "rows.csv").write_text("\n".join([HEAD, *rows]), encoding="utf-8")
+    eci = report(tmp_path / "rows.csv")["metrics"]["eci"]
+    assert eci["value"] - eci["low"] > 0.19

@@ -12,9 +12,10 @@ from grounding_meter_env.stats import calibration
 from grounding_meter_env.stats.association import auroc, auroc_score_interval, weighted_mean
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Estimate, Mean, Sample, Statistic
-from grounding_meter_env.stats.intervals import Interval
+from grounding_meter_env.stats.intervals import Interval, share_interval
 
 _PAIR = ("confidence", "accuracy")
+_ECI_WEIGHTS = (0.30, 0.25, 0.20, 0.10, 0.15)  # of sda, ca, rp, 1 − hss and 1 − ece
 _SHARE, _SIGNED = (0.0, 1.0), (-1.0, 1.0)
 _NO_PAIRS = "no reply has both a confidence and a grade"
 _ONE_SIDED = "it needs right and wrong replies, each with a confidence"
@@ -51,8 +52,18 @@ def _eci(
     mean = partial(weighted_mean, weights)
     paired = ~np.isnan(confidence + correct)
     ece = calibration.ece(weights[:, paired], confidence[paired], correct[paired])
-    classes = 0.30 * mean(sda) + 0.25 * mean(ca) + 0.20 * mean(rp)
-    return np.round(classes + 0.15 * (1 - ece) + 0.10 * (1 - mean(hss)), 12)
+    parts = mean(sda), mean(ca), mean(rp), 1 - mean(hss), 1 - ece
+    return np.round(np.dot(_ECI_WEIGHTS, parts), 12)
+
+
+def _eci_from_its_shares(
+    eci: float, sda: Floats, ca: Floats, rp: Floats, hss: Floats, *_: Floats
+) -> Interval:
+    """Their exact margins in quadrature. Resampling sees no doubt in an rp of one out of one."""
+    shares = [share[~np.isnan(share)] for share in (sda, ca, rp, 1 - hss)]
+    margins = np.array([np.subtract(share_interval(share), share.mean()) for share in shares])
+    below, above = np.linalg.norm(margins.T * _ECI_WEIGHTS[:4], axis=1)
+    return eci - below, eci + above
 
 
 _calibration = partial(Figure, section="Calibration", undefined=_NO_PAIRS)
@@ -71,7 +82,9 @@ FIGURES = (
     Figure(
         "eci",
         "PROMETHEUS's index of sda, ca, rp, ece and hss",
-        Statistic(_eci, ("sda", "ca", "rp", "hss", *_PAIR), keep_gaps=True),
+        Statistic(
+            _eci, ("sda", "ca", "rp", "hss", *_PAIR), at_least=_eci_from_its_shares, keep_gaps=True
+        ),
         "higher",
         undefined="one of ca, rp, ece and hss is undefined",
     ),
