@@ -53,7 +53,7 @@ def _eci(
     paired = ~np.isnan(confidence + correct)
     ece = calibration.ece(weights[:, paired], confidence[paired], correct[paired])
     parts = mean(sda), mean(ca), mean(rp), 1 - mean(hss), 1 - ece
-    return np.round(np.dot(_ECI_WEIGHTS, parts), 12)
+    return np.round(np.array(_ECI_WEIGHTS) @ np.array(parts), 12)
 
 
 def _eci_from_its_shares(
