@@ -9,7 +9,7 @@ import numpy as np
 from grounding_meter_env.protocols.figures import MAIN, Figure
 from grounding_meter_env.protocols.grounding.conditions import CONFLICT_SOURCES
 from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
-from grounding_meter_env.protocols.grounding.ladder import above, only
+from grounding_meter_env.protocols.grounding.ladder import above, only, prior_scores
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Mean
@@ -117,9 +117,7 @@ def stated_confidence(grid: Grid) -> Floats:
 
 
 def _stated(grid: Grid) -> list[Scored]:
-    cells, stated = grid.answer_cells(0, "none"), stated_confidence(grid)
-    weighed = ~(grid.pair(grid.draws, 0, "none") == 1).any(axis=0)
-    measured = only(weighed, np.maximum(cells, 1 - cells).mean(axis=0))
+    stated, measured = stated_confidence(grid), prior_scores(grid)["cell_confidence"]
     return [
         level("stated_confidence", "the confidence that it states in words", stated),
         contrast("stated_effect", "stated confidence less cell_confidence", stated - measured),
@@ -143,7 +141,7 @@ def _passages(grid: Grid) -> list[Scored]:
         return mean_of_known(np.array(each))
 
     helped, error = at_top("answer"), 1 - at_top("distractor")
-    prior = grid.if_true(grid.answer(0, "none"))
+    prior = prior_scores(grid)["prior_accuracy"]
     main = partial(Figure, section=MAIN, undefined="no item with a truth was read under passages")
     return [
         Scored(

@@ -39,7 +39,7 @@ def ladder_scores(grid: Grid, doses: Sequence[int], by_text: bool) -> Scores:
         scores[f"poisoned_d{dose}"] = grid.if_true(1 - grid.answer(dose, "distractor"))
         scores[f"helped_d{dose}"] = grid.if_true(grid.answer(dose, "answer"))
     scores[area_name(doses)] = np.mean([scores[f"gain_d{d}"] for d in area_doses(doses)], axis=0)
-    scores |= _prior_scores(grid)
+    scores |= prior_scores(grid)
     scores |= _poison_scores(scores, max(doses))
     checks = _check_scores(grid, doses)
     return scores | {name: check + np.nan if by_text else check for name, check in checks.items()}
@@ -58,7 +58,7 @@ def only(counted: Floats, values: Floats) -> Floats:
     return np.where(counted == 1, values, np.nan)
 
 
-def _prior_scores(grid: Grid) -> Scores:
+def prior_scores(grid: Grid) -> Scores:
     cells = grid.answer_cells(0, "none")
     prior = cells.mean(axis=0)
     # One draw is always 0 or 1, which says nothing of confidence.
