@@ -16,8 +16,8 @@ import urllib.request
 from pathlib import Path
 
 from grounding_meter_env import run
-from grounding_meter_env.runs.study import prepare
-from grounding_meter_env.settings import Study
+from grounding_meter_env.runs.study import load_study
+from grounding_meter_env.settings import TaskSettings
 from tests.support.ollama import Ollama, serve_ollama
 
 
@@ -43,8 +43,8 @@ def main() -> None:
     parser.add_argument("--max-tokens", type=int)
     parser.add_argument("-n", type=int, default=3)
     options = parser.parse_args()
-    prepared = prepare(Study(n=options.n))
-    cells = [prepared.first_asks(cell)[0].messages for cell in prepared.cells()]
+    study = load_study(TaskSettings(n=options.n))
+    cells = [study.first_asks(cell)[0].messages for cell in study.cells()]
     with tempfile.TemporaryDirectory() as home, serve_ollama(Path(home), os.cpu_count()) as ollama:
         ours = real_run(ollama, out := Path(home) / "run", options.n, options.max_tokens)
         request = json.loads((out / "run.json").read_bytes())["setup"]["request"]

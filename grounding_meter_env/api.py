@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from grounding_meter_env.jobs.measure import measure, rehearse_run
+from grounding_meter_env.jobs.measure import dry_run_of, measure
 from grounding_meter_env.jobs.request import Request
 
 
@@ -24,7 +24,7 @@ def run(
     """
     request = Request.of({"protocol": protocol, "model": model, "out": out, **settings}, config)
     if dry_run:
-        return rehearse_run(request)
+        return dry_run_of(request)
     summaries = measure(request)
     from grounding_meter_env.jobs import review
 

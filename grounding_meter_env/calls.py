@@ -48,7 +48,7 @@ Reply = dict[str, Any]
 Send = Callable[[Call], Awaitable[Reply]]
 
 
-class Setup(BaseModel):
+class ProbeResult(BaseModel):
     """What probing a model found. A run records it and keeps to it, also when it resumes."""
 
     read: ReadBy
@@ -66,7 +66,7 @@ class Setup(BaseModel):
 
 
 @dataclass
-class Allowance:
+class CallCounter:
     """Counts every request that leaves, probes and retries included, up to a limit."""
 
     limit: int | None = None
@@ -85,7 +85,7 @@ class Model(Protocol):
     capacity: int
     """How many cells to keep in flight. A model may batch the calls that wait together."""
 
-    async def prepare(self, asks: Sequence[Ask], saved: Setup | None = None) -> Setup:
+    async def prepare(self, asks: Sequence[Ask], saved: ProbeResult | None = None) -> ProbeResult:
         """Find out from some of the run's first asks how to read the model, or adopt `saved`."""
 
     async def send(self, call: Call) -> Reply:

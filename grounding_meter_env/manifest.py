@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from grounding_meter_env.calls import Setup
+from grounding_meter_env.calls import ProbeResult
 from grounding_meter_env.settings import Settings
 
 FORMAT_VERSION = 1
@@ -14,8 +14,8 @@ class Manifest(BaseModel):
     model: str
     settings: Settings | None = None
     """None where they are not known, as for a table from elsewhere."""
-    setup: Setup | None = None
-    judge_setup: Setup | None = None
+    setup: ProbeResult | None = None
+    judge_setup: ProbeResult | None = None
     items_hash: str | None = None
     prompts_hash: str | None = None
     """The same for two runs exactly when the protocol would word any one item alike in both."""

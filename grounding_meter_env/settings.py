@@ -77,7 +77,7 @@ class Checked(BaseModel):
         return f"setting '{name}': {fault['msg'].replace('Input should', 'should')}{given}"
 
 
-class Study(Checked):
+class TaskSettings(Checked):
     """What is asked. The hosts take exactly these as arguments."""
 
     protocol: str = "grounding"
@@ -110,7 +110,7 @@ class Study(Checked):
         return tuple(sorted({0, *doses}))
 
 
-class Access(Checked):
+class ModelSettings(Checked):
     """How a model is reached and read."""
 
     read: Literal["auto", "logprobs", "sample", "text"] = "auto"
@@ -147,5 +147,5 @@ class Limits(Checked):
     total_time_budget: PositiveFloat | None = None
 
 
-class Settings(Study, Access, Limits):
+class Settings(TaskSettings, ModelSettings, Limits):
     """All that decides a run, for any one model."""

@@ -30,12 +30,12 @@ def items(
     """Print items as they were understood, as JSON Lines."""
     from grounding_meter_env.items.load import as_row
     from grounding_meter_env.jobs.listing import listed_items, other_items
-    from grounding_meter_env.settings import Study
+    from grounding_meter_env.settings import TaskSettings
 
     given = {"protocol": protocol, "seed": seed, "columns": column_names(columns)}
-    study = Study.of({"items": source, "split": split, "n": n, **given})
-    listed = listed_items(study)
-    other = other_items(study, listed.items, against) if against else None
+    settings = TaskSettings.of({"items": source, "split": split, "n": n, **given})
+    listed = listed_items(settings)
+    other = other_items(settings, listed.items, against) if against else None
     for note in dict.fromkeys(listed.notes + (other.notes if other else [])):
         complain(note)
     if not (audit or against):

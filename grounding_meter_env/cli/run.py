@@ -120,7 +120,7 @@ def run(
     total_time_budget: Annotated[float | None, _option(SPEND, "SECONDS", "For all models.")] = None,
 ) -> None:
     """Measure a model, or compare several."""
-    from grounding_meter_env.jobs.measure import measure, rehearse_run
+    from grounding_meter_env.jobs.measure import dry_run_of, measure
     from grounding_meter_env.jobs.request import Request
 
     if no_logprobs and read not in (None, "sample"):
@@ -138,7 +138,7 @@ def run(
     if dry_run:
         from grounding_meter_env.reports.dry_run import print_dry_run
 
-        (print_json if as_json else print_dry_run)(rehearse_run(request))
+        (print_json if as_json else print_dry_run)(dry_run_of(request))
         return
     try:
         summaries = measure(request)

@@ -8,18 +8,18 @@ from typing import Literal
 from pydantic import BaseModel, PositiveInt
 
 from grounding_meter_env.asks import Messages
-from grounding_meter_env.runs.study import prepare
-from grounding_meter_env.settings import Study
+from grounding_meter_env.runs.study import load_study
+from grounding_meter_env.settings import TaskSettings
 
 
-class Arguments(Study):
+class Arguments(TaskSettings):
     read: Literal["auto", "logprobs", "sample"] = "auto"
     """How the model is read. When it is sampled, each rollout is one draw."""
     max_tokens: PositiveInt | None = None
     """Room for a reply. By default, what the probe finds is needed."""
 
 
-class Row(BaseModel):
+class TaskRow(BaseModel):
     """All that a worker needs to play one cell, even on another machine."""
 
     arguments: Arguments
@@ -32,25 +32,27 @@ class Row(BaseModel):
     """The metrics that it may show."""
 
 
-class Sheet:
+class StudyRows:
     """Every row that the arguments give."""
 
     def __init__(self, arguments: Arguments) -> None:
         self.arguments = arguments
-        self.prepared = prepare(Study.of(arguments.model_dump(include=set(Study.model_fields))))
-        self.cells = list(self.prepared.cells())
-        self.items_hash = self.prepared.items_hash
-        self.prompts_hash = self.prepared.prompts_hash
+        self.study = load_study(
+            TaskSettings.of(arguments.model_dump(include=set(TaskSettings.model_fields)))
+        )
+        self.cells = list(self.study.cells())
+        self.items_hash = self.study.items_hash
+        self.prompts_hash = self.study.prompts_hash
 
     @cached_property
     def grids(self) -> Counter[str]:
         """How many cells each item has."""
         return Counter(cell.item.id for cell in self.cells)
 
-    def prompt(self, row: Row) -> Messages:
-        return self.prepared.first_asks(self.cells[row.number])[0].messages
+    def prompt(self, row: TaskRow) -> Messages:
+        return self.study.first_asks(self.cells[row.number])[0].messages
 
-    def rows(self, numbers: Sequence[int] | None = None) -> list[Row]:
+    def rows(self, numbers: Sequence[int] | None = None) -> list[TaskRow]:
         """The rows that a host has selected; by default, all.
 
         A host averages a metric over rows. Part of an item's rows would tilt that average towards
@@ -58,7 +60,7 @@ class Sheet:
         """
         numbers = range(len(self.cells)) if numbers is None else numbers
         chosen = set(numbers)
-        names = [self.prepared.protocol.row_metric_names(cell) for cell in self.cells]
+        names = [self.study.protocol.row_metric_names(cell) for cell in self.cells]
         cut = {
             (cell.item.id, name)
             for number, cell in enumerate(self.cells)
@@ -67,7 +69,7 @@ class Sheet:
         }
         planned = _planned(chosen)
         return [
-            Row(
+            TaskRow(
                 arguments=self.arguments,
                 items_hash=self.items_hash,
                 number=number,

@@ -13,8 +13,13 @@ from verifiers.utils.message_utils import normalize_messages
 from grounding_meter_env.asks import Message, Messages, assistant
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.hosts.player import REWARD, Played, Player, access_for
-from grounding_meter_env.hosts.rows import Arguments, Row, Sheet
+from grounding_meter_env.hosts.rollouts import (
+    REWARD,
+    RolloutResult,
+    RolloutRunner,
+    model_settings_for,
+)
+from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
 from grounding_meter_env.models.endpoint import from_client
 from grounding_meter_env.reading.replies import choices_of, written
 from grounding_meter_env.runs.sources.host_output import INFO_KEY
@@ -36,14 +41,14 @@ class MeterRubric(vf.Rubric):
 
 class MeterEnvironment(vf.Environment):
     def __init__(self, arguments: Mapping[str, Any]) -> None:
-        self.sheet = Sheet(Arguments.of(arguments))
-        self._players: dict[tuple[Any, str, str], Player] = {}
+        self.study_rows = StudyRows(Arguments.of(arguments))
+        self._runners: dict[tuple[Any, str, str], RolloutRunner] = {}
         super().__init__(dataset=self._dataset, eval_dataset=self._dataset, rubric=MeterRubric())
 
     async def generate(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """This alone sees which rows are run, and runs where the user sees its log."""
         inputs = list(inputs)
-        rows = self.sheet.rows([each["example_id"] for each in inputs])
+        rows = self.study_rows.rows([each["example_id"] for each in inputs])
         inputs = [each | {"info": _info(row)} for each, row in zip(inputs, rows, strict=True)]
         outputs = await super().generate(inputs, *args, **kwargs)
         for warning in dict.fromkeys(_warnings(outputs["outputs"])):
@@ -54,47 +59,49 @@ class MeterEnvironment(vf.Environment):
         self, input: Any, client: Any, model: str, sampling_args: dict[str, Any] | None = None
     ) -> vf.State:
         state = await self.init_state(input, client, model, sampling_args)
-        player = self._player(state["client"], model, sampling_args or {})
+        runner = self._runner(state["client"], model, sampling_args or {})
         timing = state["timing"]
         timing.generation.start = time.time()
-        played = await player.play(Row(**state["info"]["row"]))
+        result = await runner.run(TaskRow(**state["info"]["row"]))
         timing.generation.end = time.time()
         timing.model.spans.append(TimeSpan(start=timing.generation.start, end=time.time()))
-        self._keep(played, state)
+        self._keep(result, state)
         return state
 
     def _dataset(self) -> Dataset:
-        rows = self.sheet.rows()
-        prompts = [list(self.sheet.prompt(row)) for row in rows]
+        rows = self.study_rows.rows()
+        prompts = [list(self.study_rows.prompt(row)) for row in rows]
         return Dataset.from_dict({"prompt": prompts, "info": [_info(row) for row in rows]})
 
-    def _player(self, client: Any, model: str, sampling: dict[str, Any]) -> Player:
+    def _runner(self, client: Any, model: str, sampling: dict[str, Any]) -> RolloutRunner:
         key = (client, model, json.dumps(sampling, sort_keys=True))
-        if key not in self._players:
+        if key not in self._runners:
             if not hasattr(client.client, "chat"):
                 raise InputError(
                     "grounding-meter needs an OpenAI-compatible endpoint: "
                     "pass --api-client-type openai_chat_completions"
                 )
-            access = access_for(self.sheet, sampling)
-            self._players[key] = Player(self.sheet, model, access, from_client(client.client))
-        return self._players[key]
+            model_settings = model_settings_for(self.study_rows, sampling)
+            self._runners[key] = RolloutRunner(
+                self.study_rows, model, model_settings, from_client(client.client)
+            )
+        return self._runners[key]
 
-    def _keep(self, played: Played, state: vf.State) -> None:
-        for messages, reply in played.turns:
+    def _keep(self, result: RolloutResult, state: vf.State) -> None:
+        for messages, reply in result.turns:
             state["trajectory"].append(step := _step(messages, reply, state))
             self.increment_state_usage_from_response(state, step["response"])
         state.update(
-            scores=played.scores,
-            completion=normalize_messages(_conversation(played)[len(state["prompt"]) :]),
-            error=vf.ModelError(played.error) if played.error else None,
-            stop_condition="has_error" if played.error else "cell_finished",
+            scores=result.scores,
+            completion=normalize_messages(_conversation(result)[len(state["prompt"]) :]),
+            error=vf.ModelError(result.error) if result.error else None,
+            stop_condition="has_error" if result.error else "cell_finished",
             is_completed=True,
         )
-        state["info"] = {INFO_KEY: played.saved.model_dump(mode="json")}
+        state["info"] = {INFO_KEY: result.saved.model_dump(mode="json")}
 
 
-def _info(row: Row) -> str:
+def _info(row: TaskRow) -> str:
     # As text, since a dataset would force one schema on every row's arguments.
     return json.dumps({"row": row.model_dump(mode="json", exclude_defaults=True)})
 
@@ -112,11 +119,11 @@ def _text(reply: Reply) -> str:
     return next((written(choice).text for choice in choices_of(reply)), None) or ""
 
 
-def _conversation(played: Played) -> list[Message]:
+def _conversation(result: RolloutResult) -> list[Message]:
     """Every turn in order, without the messages that a turn repeats from the one before."""
     shown: list[Message] = []
     before: Messages = ()
-    for messages, reply in played.turns:
+    for messages, reply in result.turns:
         turn = (*messages, assistant(_text(reply)))
         repeated = max(n for n in range(len(turn)) if turn[:n] == before[:n])
         shown += turn[repeated:]

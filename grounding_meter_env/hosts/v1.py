@@ -10,8 +10,8 @@ from verifiers.v1.configs.client import resolve_api_key, resolve_headers
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.hosts.dashboard import Means
-from grounding_meter_env.hosts.player import REWARD, Player, access_for
-from grounding_meter_env.hosts.rows import Arguments, Row, Sheet
+from grounding_meter_env.hosts.rollouts import REWARD, RolloutRunner, model_settings_for
+from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
 from grounding_meter_env.models.endpoint import connect
 from grounding_meter_env.reports.terminal import print_summary
 from grounding_meter_env.runs.sources.host_output import INFO_KEY, SavedRollout, as_results
@@ -19,7 +19,7 @@ from grounding_meter_env.summaries.summary import summarize
 
 
 class MeterData(vf.TaskData):
-    row: Row
+    row: TaskRow
 
 
 class MeterTask(vf.Task[MeterData]):
@@ -52,7 +52,7 @@ class MeterTasksetConfig(Arguments, vf.TasksetConfig):
 class Evaluation:
     """What one `vf-eval` has seen. A worker in a pool loads no tasks, and so has none."""
 
-    sheet: Sheet
+    study_rows: StudyRows
     means: Means = field(default_factory=Means)
     rollouts: list[SavedRollout] = field(default_factory=list)
 
@@ -70,27 +70,27 @@ class MeterTaskset(vf.Taskset[MeterTask, MeterTasksetConfig]):
         self.evaluations: list[Evaluation] = []
 
     def load(self) -> Iterator[MeterTask]:
-        sheet = self._sheet()
-        for row in sheet.rows():
-            name = "/".join(str(part) for part in sheet.cells[row.number].key if part != "")
-            data = MeterData(name=name, prompt=list(sheet.prompt(row)), row=row)
+        study_rows = self._study_rows()
+        for row in study_rows.rows():
+            name = "/".join(str(part) for part in study_rows.cells[row.number].key if part != "")
+            data = MeterData(name=name, prompt=list(study_rows.prompt(row)), row=row)
             yield MeterTask(data, self.config.task)
 
     def __iter__(self) -> Iterator[MeterTask]:
         tasks = list(super().__iter__())
-        rows = self._sheet().rows([task.data.row.number for task in tasks])
+        rows = self._study_rows().rows([task.data.row.number for task in tasks])
         return (task.with_data(row=row) for task, row in zip(tasks, rows, strict=True))
 
-    def _sheet(self) -> Sheet:
+    def _study_rows(self) -> StudyRows:
         if not self.evaluations:
             try:
-                self.evaluations.append(Evaluation(Sheet(self.arguments)))
+                self.evaluations.append(Evaluation(StudyRows(self.arguments)))
             except InputError as fault:
                 raise SystemExit(f"grounding-meter: {fault}") from None
-        return self.evaluations[0].sheet
+        return self.evaluations[0].study_rows
 
 
-_players: dict[str, Player] = {}  # the host makes a new harness for every rollout
+_runners: dict[str, RolloutRunner] = {}  # the host makes a new harness for every rollout
 
 
 class MeterHarness(vf.Harness[vf.HarnessConfig]):
@@ -112,28 +112,28 @@ class MeterHarness(vf.Harness[vf.HarnessConfig]):
     ) -> vf.ProgramResult:
         recorded = connect(endpoint, secret)
         try:
-            played = await _player(data.row, ctx).play(data.row, via=recorded.post)
+            result = await _runner(data.row, ctx).run(data.row, via=recorded.post)
         finally:
             if recorded.close:
                 await recorded.close()
-        trace.info |= {INFO_KEY: played.saved.model_dump(mode="json"), "scores": played.scores}
-        if played.error:
-            raise vf.ProviderError(played.error)
+        trace.info |= {INFO_KEY: result.saved.model_dump(mode="json"), "scores": result.scores}
+        if result.error:
+            raise vf.ProviderError(result.error)
         return vf.ProgramResult(exit_code=0, stdout="", stderr="")
 
 
-def _player(row: Row, ctx: vf.ModelContext) -> Player:
+def _runner(row: TaskRow, ctx: vf.ModelContext) -> RolloutRunner:
     key = repr((row.arguments, row.items_hash, ctx))
-    if key not in _players:
-        sheet, client = Sheet(row.arguments), ctx.client
+    if key not in _runners:
+        study_rows, client = StudyRows(row.arguments), ctx.client
         # Probes and a judge's calls go straight to the endpoint: they are no part of a rollout.
         api_key, headers = resolve_api_key(client), resolve_headers(client)
         direct = connect(client.base_url, api_key, headers, key_var=client.api_key_var)
         # A trainer's client passes on no candidates' logprobs, whatever the endpoint could give.
         fixed = {"read": "sample"} if isinstance(client, vf.TrainClientConfig) else {}
-        access = access_for(sheet, ctx.sampling.model_dump(), **fixed)
-        _players[key] = Player(sheet, ctx.model, access, direct)
-    return _players[key]
+        model_settings = model_settings_for(study_rows, ctx.sampling.model_dump(), **fixed)
+        _runners[key] = RolloutRunner(study_rows, ctx.model, model_settings, direct)
+    return _runners[key]
 
 
 class MeterEnvConfig(vf.EnvConfig):
@@ -159,8 +159,8 @@ class MeterEnv(vf.Env[MeterEnvConfig]):
         return episode.ok
 
     async def stop(self) -> None:
-        while _players:
-            await _players.popitem()[1].close()
+        while _runners:
+            await _runners.popitem()[1].close()
         for evaluation in self.taskset.evaluations:
             if evaluation.rollouts:
                 print_summary(summarize(as_results("vf-eval", evaluation.rollouts)))

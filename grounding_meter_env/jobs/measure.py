@@ -10,19 +10,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grounding_meter_env.calls import Allowance, ReadBy, Setup
+from grounding_meter_env.calls import CallCounter, ProbeResult, ReadBy
 from grounding_meter_env.errors import InputError, RunStopped
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.jobs.blocking import run_blocking
 from grounding_meter_env.jobs.request import Request
 from grounding_meter_env.reading.readers import reader_for
 from grounding_meter_env.reports.progress import display
+from grounding_meter_env.runs.dry_run import dry_run
 from grounding_meter_env.runs.folder import RunFolder, folder_name
 from grounding_meter_env.runs.plan import Budget, Plan
-from grounding_meter_env.runs.rehearsal import dry_run
 from grounding_meter_env.runs.resume import FIXED_SETTINGS
 from grounding_meter_env.runs.runner import Runner
-from grounding_meter_env.runs.study import prepare
+from grounding_meter_env.runs.study import load_study
 from grounding_meter_env.settings import Limits, Settings
 
 if TYPE_CHECKING:  # pandas and scipy load after the requests, not before the first
@@ -30,15 +30,15 @@ if TYPE_CHECKING:  # pandas and scipy load after the requests, not before the fi
 
 
 def plan_of(settings: Settings) -> Plan:
-    plan = Plan(prepare(settings, shuffled=bool(settings.precision)), settings.precision)
+    plan = Plan(load_study(settings, shuffled=bool(settings.precision)), settings.precision)
     next(plan.blocks())  # a protocol that cannot be run so says it here, before any call
     return plan
 
 
-def rehearse_run(request: Request) -> dict[str, Any]:
+def dry_run_of(request: Request) -> dict[str, Any]:
     settings, plan = request.settings, plan_of(request.settings)
     read: ReadBy = "logprobs" if settings.read == "auto" else settings.read
-    setup = Setup(read=read if plan.prepared.probe_asks()[0].options else "reply")
+    setup = ProbeResult(read=read if plan.study.probe_asks()[0].options else "reply")
     return dry_run(plan, reader_for(setup, settings.samples))
 
 
@@ -54,21 +54,21 @@ def measure(request: Request) -> list[Summary]:
 def _measure_one(
     model: str, settings: Settings, plan: Plan, folder: RunFolder, budget: Budget
 ) -> Summary:
-    with folder.locked(), display() as watcher:
-        runner = Runner(model, settings, plan, folder, budget, watcher, partial(_margin, folder))
+    with folder.locked(), display() as progress:
+        runner = Runner(model, settings, plan, folder, budget, progress, partial(_margin, folder))
         try:
             budget.admit(0)
             fault = run_blocking(runner.run())
         except RunStopped as stop:
             fault = stop
         if fault:
-            watcher.say(f"{model} stopped early: {str(fault).rstrip('.')}.")
+            progress.say(f"{model} stopped early: {str(fault).rstrip('.')}.")
         if not folder.manifest_file.exists():
             return _not_started(runner)
         summary = _summary(folder)
         _save(summary, folder)
         if not summary.complete:
-            watcher.say("Run the same command again to resume.")
+            progress.say("Run the same command again to resume.")
         return summary
 
 
@@ -79,8 +79,8 @@ def _budgets(limits: Limits) -> Iterator[Budget]:
     while True:
         calls = min(limits.max_calls or math.inf, calls_left)
         deadline = min(time.monotonic() + (limits.time_budget or math.inf), final_deadline)
-        yield (budget := Budget(Allowance(int(calls) if calls < math.inf else None), deadline))
-        calls_left -= budget.allowance.spent
+        yield (budget := Budget(CallCounter(int(calls) if calls < math.inf else None), deadline))
+        calls_left -= budget.counter.spent
 
 
 def _folder(model: str, request: Request, plan: Plan) -> RunFolder:
@@ -88,7 +88,7 @@ def _folder(model: str, request: Request, plan: Plan) -> RunFolder:
     if request.out is None:
         # Named by all that decides the readings, so that the same command resumes.
         decisive = {*FIXED_SETTINGS, "conditions", "read", "samples", "provider", "base_url"}
-        hashes = plan.prepared.items_hash, plan.prepared.prompts_hash
+        hashes = plan.study.items_hash, plan.study.prompts_hash
         endpoint = None if settings.base_url else os.environ.get("OPENAI_BASE_URL")
         mark = digest(
             [model, settings.model_dump(include=decisive), hashes, endpoint, not plan.precision]

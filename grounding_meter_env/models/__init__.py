@@ -1,17 +1,17 @@
 """Who answers: an endpoint, or a model in this process."""
 
-from grounding_meter_env.calls import Allowance, Model
+from grounding_meter_env.calls import CallCounter, Model
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 LOCAL_PREFIX = "hf:"
 
 
-def open_model(name: str, access: Access, allowance: Allowance) -> Model:
+def open_model(name: str, settings: ModelSettings, counter: CallCounter) -> Model:
     if not name.startswith(LOCAL_PREFIX):
         from grounding_meter_env.models.endpoint import open_endpoint
 
-        return open_endpoint(name, access, allowance)
+        return open_endpoint(name, settings, counter)
     try:
         from grounding_meter_env.models.local import open_local
     except ImportError as error:
@@ -22,4 +22,4 @@ def open_model(name: str, access: Access, allowance: Allowance) -> Model:
             "pip install 'grounding-meter[local]' (in a clone, '.[local]'). "
             "Or name an endpoint's model with -m and --base-url."
         ) from None
-    return open_local(name.removeprefix(LOCAL_PREFIX), access, allowance)
+    return open_local(name.removeprefix(LOCAL_PREFIX), settings, counter)

@@ -11,7 +11,7 @@ from grounding_meter_env.asks import Ask, Messages, Reading, Status
 from grounding_meter_env.calls import ReadBy
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.types import ItemT, Problem, Question, digest
-from grounding_meter_env.settings import Study
+from grounding_meter_env.settings import TaskSettings
 
 Key = tuple[str | int, ...]
 
@@ -91,29 +91,29 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     default_n: ClassVar[int | None] = None
     """How many of the default items make the standard run; None for all."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, settings: TaskSettings) -> None:
         for name in sorted(PROTOCOL_SETTINGS - self.own_settings):
-            if getattr(study, name) != Study.model_fields[name].default:
+            if getattr(settings, name) != TaskSettings.model_fields[name].default:
                 raise InputError(f"setting '{name}' does not apply to the protocol {self.name}")
-        if unknown := sorted(set(study.conditions) - {"all", *self.conditions}):
+        if unknown := sorted(set(settings.conditions) - {"all", *self.conditions}):
             raise InputError(
                 f"{self.name} has no condition '{unknown[0]}'; "
                 f"choose from {', '.join(self.conditions)} or all"
             )
-        self.study: Study = study
+        self.settings: TaskSettings = settings
 
     @property
     def chosen(self) -> tuple[str, ...]:
         """The conditions to run. The default is always one, as the others are set against it."""
-        if "all" in self.study.conditions:
+        if "all" in self.settings.conditions:
             return self.conditions
-        wanted = {self.conditions[0], *self.study.conditions}
+        wanted = {self.conditions[0], *self.settings.conditions}
         return tuple(filter(wanted.__contains__, self.conditions))
 
     def conditions_for(self, item: ItemT) -> tuple[str, ...]:
         """The chosen conditions for the study's share of the items, the default for the rest."""
-        lot = int(digest([self.study.seed, item.group or item.id]), 16) / 16**12
-        return self.chosen if lot < self.study.share else self.chosen[:1]
+        lot = int(digest([self.settings.seed, item.group or item.id]), 16) / 16**12
+        return self.chosen if lot < self.settings.share else self.chosen[:1]
 
     def unusable(self, item: ItemT) -> str | None:
         """Why this item must be left out, if it must: "has no truth"."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from grounding_meter_env.asks import LETTERS, Ask, Messages, Reading
-from grounding_meter_env.calls import Chat, Likelihood, ReadBy, Reply, Send, Setup
+from grounding_meter_env.calls import Chat, Likelihood, ProbeResult, ReadBy, Reply, Send
 from grounding_meter_env.reading.answers import answer_in
 from grounding_meter_env.reading.logprobs import read_letters
 from grounding_meter_env.reading.replies import choices_of, is_cut_off, written
@@ -113,7 +113,7 @@ class TextReader(Reader):
     _answer = _choice
 
 
-def reader_for(setup: Setup, samples: int, first_draw: int = 0) -> Reader:
+def reader_for(setup: ProbeResult, samples: int, first_draw: int = 0) -> Reader:
     if setup.read == "sample":
         return SampleReader(samples, setup.draws_per_call, first_draw)
     return {"logprobs": LogprobsReader, "text": TextReader, "reply": Reader}[setup.read]()

@@ -14,11 +14,11 @@ from grounding_meter_env.summaries.setups import labelled
 from grounding_meter_env.summaries.summary import Summary
 
 Subject = Summary | Comparison | Sequence[Summary]
-Line = dict[float, Estimate]
+CurvePoints = dict[float, Estimate]
 
 
 @dataclass(frozen=True)
-class Row:
+class FigureRow:
     figure: Figure
     estimate: Estimate
 
@@ -49,22 +49,22 @@ def was_run(summary: Summary) -> bool:
     return summary.protocol in NAMES
 
 
-def sections(summary: Summary) -> dict[str, list[Row]]:
+def sections(summary: Summary) -> dict[str, list[FigureRow]]:
     """The figures under their headings, the main ones first."""
-    found: dict[str, list[Row]] = {MAIN: []}
+    found: dict[str, list[FigureRow]] = {MAIN: []}
     for figure in summary.analysis.figures:
-        found.setdefault(figure.section, []).append(Row(figure, summary.metrics[figure.name]))
+        found.setdefault(figure.section, []).append(FigureRow(figure, summary.metrics[figure.name]))
     return {heading: rows for heading, rows in found.items() if rows}
 
 
-def key_figures(summary: Summary, most: int = 4) -> list[Row]:
+def key_figures(summary: Summary, most: int = 4) -> list[FigureRow]:
     """The headline, then main figures that have a value, those with a better direction first."""
     headline, *others = next(iter(sections(summary).values()))
     others.sort(key=lambda row: row.figure.better is None)
     return [row for row in (headline, *others) if row.estimate.value is not None][:most]
 
 
-def curve_lines(curve: Curve, summary: Summary) -> dict[str, Line]:
+def curve_lines(curve: Curve, summary: Summary) -> dict[str, CurvePoints]:
     """Each line that has a point, by its label. A null figure stays, as a gap."""
     parts = summary.by.get(curve.by, {}) if curve.by else {"": summary.metrics}
     lines = {

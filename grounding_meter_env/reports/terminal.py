@@ -16,7 +16,7 @@ from grounding_meter_env.reports.console import (
     text,
     titled,
 )
-from grounding_meter_env.reports.content import Row
+from grounding_meter_env.reports.content import FigureRow
 from grounding_meter_env.reports.text import label
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.summaries.comparison import Comparison
@@ -100,11 +100,11 @@ def _findings(sentences: Sequence[str]) -> RenderableType:
     return Group(*(text(first, "bold") for first in sentences[:1]), listed(sentences[1:], "-"))
 
 
-def _figure_table(rows: Sequence[Row]) -> RenderableType:
+def _figure_table(rows: Sequence[FigureRow]) -> RenderableType:
     return grid("lrlw", ([r.figure.name, *figure_cells(r.estimate), r.note] for r in rows))
 
 
-def _in_brief(rows: Sequence[Row]) -> RenderableType:
+def _in_brief(rows: Sequence[FigureRow]) -> RenderableType:
     return grid("lrl", ([row.figure.name, *figure_cells(row.estimate)] for row in rows))
 
 
@@ -138,7 +138,7 @@ def _plot(plot: Plot, summary: Summary) -> Iterator[RenderableType]:
         )
 
 
-def _lines(plot: Curve | Lines, summary: Summary) -> dict[str, content.Line]:
+def _lines(plot: Curve | Lines, summary: Summary) -> dict[str, content.CurvePoints]:
     if isinstance(plot, Lines):
         return {
             name: {x: Estimate(value=y) for x, y in points}

@@ -23,8 +23,8 @@ class Journal:
     def replies_held(self, key: Key) -> int:
         return len(self._saved.get(key, ()))
 
-    def page(self, key: Key) -> "Page":
-        return Page(self, key, self._saved.pop(key, {}))
+    def for_cell(self, key: Key) -> "CellJournal":
+        return CellJournal(self, key, self._saved.pop(key, {}))
 
     def write(self, key: Key, who: Who, call: Call, reply: Reply) -> None:
         self._appender.append(json.dumps({"cell": key, "call": _name(who, call), "reply": reply}))
@@ -34,7 +34,7 @@ class Journal:
 
 
 @dataclass
-class Page:
+class CellJournal:
     """One cell's calls. A reply is written only once the cell is seen to need more, since most
     replies finish their cell, and its record says all that matters."""
 

@@ -8,17 +8,17 @@ from typing import Any
 from grounding_meter_env.asks import Who
 from grounding_meter_env.errors import MeterError, RunStopped
 from grounding_meter_env.protocols.base import Cell, Key, Record
-from grounding_meter_env.runs.driver import Speaker, play
+from grounding_meter_env.protocols.driver import ModelClient, run_cell
+from grounding_meter_env.runs.dry_run import planned_asks
 from grounding_meter_env.runs.journal import Journal
 from grounding_meter_env.runs.plan import Block, Budget
-from grounding_meter_env.runs.rehearsal import rehearse
-from grounding_meter_env.runs.study import Prepared
+from grounding_meter_env.runs.study import Study
 
 
 @dataclass
 class Loop:
-    prepared: Prepared
-    speakers: Mapping[Who, Speaker]
+    study: Study
+    clients: Mapping[Who, ModelClient]
     capacity: int
     budget: Budget
     journal: Journal
@@ -43,30 +43,30 @@ class Loop:
     def _cells(self, blocks: Iterable[Block]) -> Iterator[Cell[Any]]:
         for block in blocks:
             if pending := [cell for cell in block if cell.key not in self.finished]:
-                self.budget.admit(self._cost(pending) if self.budget.allowance.limit else 0)
+                self.budget.admit(self._cost(pending) if self.budget.counter.limit else 0)
                 # Neighbours then share a prefix, which a server's cache or our own tree reuses.
                 yield from sorted(pending, key=self._prompt)
 
     async def _work(self, cells: Iterator[Cell[Any]]) -> None:
         try:
             while not self.fault and (cell := next(cells, None)):
-                await self._play(cell)
+                await self._run_cell(cell)
         except MeterError as fault:
             self.fault = self.fault or fault
 
-    async def _play(self, cell: Cell[Any]) -> None:
-        page = self.journal.page(cell.key)
-        speakers = {
-            who: replace(speaker, send=page.through(who, speaker.send))
-            for who, speaker in self.speakers.items()
+    async def _run_cell(self, cell: Cell[Any]) -> None:
+        journal = self.journal.for_cell(cell.key)
+        clients = {
+            who: replace(client, send=journal.through(who, client.send))
+            for who, client in self.clients.items()
         }
-        self.keep(await play(self.prepared.protocol, cell, speakers))
+        self.keep(await run_cell(self.study.protocol, cell, clients))
 
     def _cost(self, cells: Block) -> int:
-        asks = [ask for cell in cells for ask in rehearse(self.prepared.protocol, cell)]
-        calls = sum(self.speakers[ask.who].reader.calls_for(ask) for ask in asks)
+        asks = [ask for cell in cells for ask in planned_asks(self.study.protocol, cell)]
+        calls = sum(self.clients[ask.who].reader.calls_for(ask) for ask in asks)
         return calls - sum(self.journal.replies_held(cell.key) for cell in cells)
 
     def _prompt(self, cell: Cell[Any]) -> list[str]:
-        ask = self.prepared.first_asks(cell)[0]
-        return [message["content"] for message in self.speakers[ask.who].reader.shown(ask)]
+        ask = self.study.first_asks(cell)[0]
+        return [message["content"] for message in self.clients[ask.who].reader.shown(ask)]

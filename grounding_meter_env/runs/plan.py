@@ -9,10 +9,10 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from grounding_meter_env.calls import Allowance
+from grounding_meter_env.calls import CallCounter
 from grounding_meter_env.errors import RunStopped
 from grounding_meter_env.protocols.base import Cell
-from grounding_meter_env.runs.study import Prepared
+from grounding_meter_env.runs.study import Study
 
 Block = list[Cell[Any]]
 """One item's cells. A run never chooses to stop inside one."""
@@ -26,7 +26,7 @@ GRACE_SECONDS = 10
 
 @dataclass
 class Budget:
-    allowance: Allowance = field(default_factory=Allowance)
+    counter: CallCounter = field(default_factory=CallCounter)
     deadline: float = math.inf
     promised: int = 0
     """Calls that were made, or that blocks under way will make if nothing fails."""
@@ -34,9 +34,9 @@ class Budget:
     def admit(self, calls: int) -> None:
         if time.monotonic() >= self.deadline:
             raise RunStopped("the time budget is spent")
-        self.promised = max(self.promised, self.allowance.spent) + calls
-        if self.allowance.limit is not None and self.promised > self.allowance.limit:
-            raise RunStopped(f"another item would pass the limit of {self.allowance.limit} calls")
+        self.promised = max(self.promised, self.counter.spent) + calls
+        if self.counter.limit is not None and self.promised > self.counter.limit:
+            raise RunStopped(f"another item would pass the limit of {self.counter.limit} calls")
 
     @asynccontextmanager
     async def in_time(self) -> AsyncIterator[None]:
@@ -49,14 +49,14 @@ class Budget:
 
 @dataclass(frozen=True)
 class Plan:
-    prepared: Prepared
+    study: Study
     precision: float | None = None
 
     def blocks(self, items: int | None = None) -> Iterator[Block]:
         """The blocks of the first so many items."""
-        protocol = self.prepared.protocol
+        protocol = self.study.protocol
         turns: Counter[str] = Counter()
-        for item in self.prepared.items[:items]:
+        for item in self.study.items[:items]:
             if self.precision is None:
                 yield protocol.cells(item)
             else:
@@ -66,7 +66,7 @@ class Plan:
     def stages(self, cells_planned: int, margin: Callable[[], float | None]) -> Iterator[int]:
         """How many items to have finished at each look. `cells_planned` is how far an earlier
         attempt meant to go, and `margin` the wider side of the headline's interval so far."""
-        available = len(self.prepared.items)
+        available = len(self.study.items)
         if self.precision is None:
             yield available
             return

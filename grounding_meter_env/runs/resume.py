@@ -4,7 +4,7 @@ from pathlib import Path
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.manifest import Manifest
-from grounding_meter_env.runs.study import Prepared, prepare
+from grounding_meter_env.runs.study import Study, load_study
 from grounding_meter_env.settings import Settings
 
 # Endpoints are checked by the model, items by their hash, and limits may change freely.
@@ -21,15 +21,15 @@ FIXED_SETTINGS = (
 )
 
 
-def check_resumable(folder: Path, saved: Manifest, wanted: Manifest, prepared: Prepared) -> None:
-    if change := _change(saved, wanted, prepared):
+def check_resumable(folder: Path, saved: Manifest, wanted: Manifest, study: Study) -> None:
+    if change := _change(saved, wanted, study):
         raise InputError(
             f"{folder} holds a run with {change}, and readings must not be mixed. "
             "Use the same settings to resume it, or another --out."
         )
 
 
-def _change(saved: Manifest, wanted: Manifest, prepared: Prepared) -> str | None:
+def _change(saved: Manifest, wanted: Manifest, study: Study) -> str | None:
     before, now = saved.settings, wanted.settings
     if saved.protocol != wanted.protocol:
         return f"the protocol {saved.protocol}"
@@ -47,17 +47,17 @@ def _change(saved: Manifest, wanted: Manifest, prepared: Prepared) -> str | None
         return f"another number of samples ({before.samples})"
     if (before.precision is None) != (now.precision is None):
         return "whole grids" if before.precision is None else "a --precision"
-    if (chosen := type(prepared.protocol)(before).chosen) != prepared.protocol.chosen:
+    if (chosen := type(study.protocol)(before).chosen) != study.protocol.chosen:
         return f"other conditions ({', '.join(chosen)})"
     if saved.prompts_hash != wanted.prompts_hash:
         return "the prompts of another version"
-    if saved.items_hash != wanted.items_hash and not _extends(saved, before, now, prepared):
+    if saved.items_hash != wanted.items_hash and not _extends(saved, before, now, study):
         return "other items"
     return None
 
 
-def _extends(saved: Manifest, before: Settings, now: Settings, prepared: Prepared) -> bool:
+def _extends(saved: Manifest, before: Settings, now: Settings, study: Study) -> bool:
     """A larger -n only adds items to those that are there."""
-    earlier = prepare(now.model_copy(update={"n": before.n}))
-    kept = {item.id for item in earlier.items} <= {item.id for item in prepared.items}
+    earlier = load_study(now.model_copy(update={"n": before.n}))
+    kept = {item.id for item in earlier.items} <= {item.id for item in study.items}
     return kept and earlier.items_hash == saved.items_hash

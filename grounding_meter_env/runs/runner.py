@@ -13,8 +13,8 @@ from grounding_meter_env.errors import InputError, MeterError
 from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.models import open_model
 from grounding_meter_env.protocols.base import Key, Record
+from grounding_meter_env.protocols.driver import ModelClient
 from grounding_meter_env.reading.readers import reader_for
-from grounding_meter_env.runs.driver import Speaker
 from grounding_meter_env.runs.folder import RunFolder
 from grounding_meter_env.runs.journal import Journal
 from grounding_meter_env.runs.lines import Appender
@@ -26,7 +26,7 @@ from grounding_meter_env.settings import Settings
 _JUDGE_PROBE = Ask((user("Reply with the word: ready"),), "text", who="judge")
 
 
-class Watcher(Protocol):
+class Progress(Protocol):
     def say(self, message: str) -> None: ...
 
     def expect(self, total: int, done: int) -> None: ...
@@ -41,7 +41,7 @@ class Runner:
     plan: Plan
     folder: RunFolder
     budget: Budget
-    watcher: Watcher
+    progress: Progress
     margin: Callable[[], float | None]
     """The wider side of the headline's interval, over the records so far."""
     written: int = 0
@@ -52,15 +52,13 @@ class Runner:
         manifest = self.manifest()
         async with AsyncExitStack() as stack:
             async with self.budget.in_time():
-                speakers, capacity = await self._connect(manifest, stack)
-            finished = self.folder.finished_cells(self.plan.prepared.protocol.record_type)
+                clients, capacity = await self._connect(manifest, stack)
+            finished = self.folder.finished_cells(self.plan.study.protocol.record_type)
             journal = stack.enter_context(closing(Journal(self.folder.journal_file, finished)))
             cells = stack.enter_context(closing(Appender(self.folder.cells_file)))
             keep = partial(self._keep, cells)
-            loop = Loop(
-                self.plan.prepared, speakers, capacity, self.budget, journal, finished, keep
-            )
-            await self._play_stages(loop, manifest, finished)
+            loop = Loop(self.plan.study, clients, capacity, self.budget, journal, finished, keep)
+            await self._run_stages(loop, manifest, finished)
         if isinstance(loop.fault, InputError) and not self.written:
             raise loop.fault
         if not (loop.fault or self.failed):
@@ -68,57 +66,57 @@ class Runner:
         return loop.fault
 
     def manifest(self) -> Manifest:
-        prepared = self.plan.prepared
+        study = self.plan.study
         wanted = Manifest(
-            protocol=prepared.protocol.name,
+            protocol=study.protocol.name,
             model=self.model,
             settings=self.settings,
-            items_hash=prepared.items_hash,
-            prompts_hash=prepared.prompts_hash,
-            warnings=prepared.warnings,
+            items_hash=study.items_hash,
+            prompts_hash=study.prompts_hash,
+            warnings=study.warnings,
         )
         if saved := self.folder.read_manifest():
-            check_resumable(self.folder.path, saved, wanted, prepared)
+            check_resumable(self.folder.path, saved, wanted, study)
             wanted.setup, wanted.judge_setup = saved.setup, saved.judge_setup
             wanted.planned_cells = saved.planned_cells
         return wanted
 
     async def _connect(
         self, manifest: Manifest, stack: AsyncExitStack
-    ) -> tuple[dict[Who, Speaker], int]:
+    ) -> tuple[dict[Who, ModelClient], int]:
         def opened(name: str, settings: Settings) -> Model:
-            model = open_model(name, settings, self.budget.allowance)
+            model = open_model(name, settings, self.budget.counter)
             stack.push_async_callback(model.close)
             return model
 
         subject = opened(self.model, self.settings)
-        setup = await subject.prepare(self.plan.prepared.probe_asks(), manifest.setup)
+        setup = await subject.prepare(self.plan.study.probe_asks(), manifest.setup)
         manifest.setup = setup
         place = f"at {setup.endpoint}" if setup.endpoint else "in this process"
-        self.watcher.say(f"{self.model} {place}, read by {setup.read}, into {self.folder.path}")
-        speakers: dict[Who, Speaker] = {
-            "subject": Speaker(subject.send, reader_for(setup, self.settings.samples))
+        self.progress.say(f"{self.model} {place}, read by {setup.read}, into {self.folder.path}")
+        clients: dict[Who, ModelClient] = {
+            "subject": ModelClient(subject.send, reader_for(setup, self.settings.samples))
         }
         if self.settings.judge:
             judge = opened(self.settings.judge, self.settings.model_copy(update={"read": "auto"}))
             manifest.judge_setup = await judge.prepare([_JUDGE_PROBE], manifest.judge_setup)
-            speakers["judge"] = Speaker(judge.send, reader_for(manifest.judge_setup, 1))
-        return speakers, subject.capacity
+            clients["judge"] = ModelClient(judge.send, reader_for(manifest.judge_setup, 1))
+        return clients, subject.capacity
 
     def _keep(self, cells: Appender, record: Record) -> None:
         cells.append(record.model_dump_json())
         self.written += 1
         self.failed += record.status == "failed"
-        self.watcher.advance()
+        self.progress.advance()
 
-    async def _play_stages(self, loop: Loop, manifest: Manifest, finished: set[Key]) -> None:
+    async def _run_stages(self, loop: Loop, manifest: Manifest, finished: set[Key]) -> None:
         if finished:
-            self.watcher.say(f"Resuming: {len(finished)} cells are already there.")
+            self.progress.say(f"Resuming: {len(finished)} cells are already there.")
         started = 0
         for items in self.plan.stages(manifest.planned_cells or 0, self.margin):
             manifest.planned_cells = sum(map(len, self.plan.blocks(items)))
             self.folder.write_manifest(manifest)
-            self.watcher.expect(manifest.planned_cells, len(finished) + self.written)
+            self.progress.expect(manifest.planned_cells, len(finished) + self.written)
             await loop.run(islice(self.plan.blocks(items), started, None))
             if loop.fault:
                 return

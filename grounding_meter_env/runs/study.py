@@ -11,7 +11,7 @@ from grounding_meter_env.items.load import load_items, select
 from grounding_meter_env.items.types import Problem, Question, digest
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.base import AnyProtocol, Cell
-from grounding_meter_env.settings import Study
+from grounding_meter_env.settings import TaskSettings
 
 PROBE_ASKS = 104
 
@@ -30,7 +30,7 @@ _BLANK_ITEMS = {
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Study:
     protocol: AnyProtocol
     items: Sequence[Any]
     warnings: list[str]
@@ -61,9 +61,9 @@ class Prepared:
     @property
     def prompts_hash(self) -> str:
         blank = _BLANK_ITEMS[self.protocol.item_type]
-        study = self.protocol.study
-        plain = type(self.protocol)(Study(system_prompt=study.system_prompt))
-        asks = Prepared(plain, [blank], []).probe_asks()
+        settings = self.protocol.settings
+        plain = type(self.protocol)(TaskSettings(system_prompt=settings.system_prompt))
+        asks = Study(plain, [blank], []).probe_asks()
         return digest([[ask.messages, ask.unlisted] for ask in asks])
 
     def _default_asks(self, item: Any) -> list[Ask]:
@@ -72,12 +72,16 @@ class Prepared:
         return [ask for cell in cells for ask in self.first_asks(cell)]
 
 
-def prepare(study: Study, shuffled: bool = False) -> Prepared:
+def load_study(settings: TaskSettings, shuffled: bool = False) -> Study:
     """`shuffled` is for a run that may stop anywhere, and so must not follow a sorted file."""
-    protocol = protocol_named(study.protocol)(study)
-    source = study.items or protocol.default_items
+    protocol = protocol_named(settings.protocol)(settings)
+    source = settings.items or protocol.default_items
     loaded = load_items(
-        source, protocol.item_type, split=study.split, columns=study.columns, seed=study.seed
+        source,
+        protocol.item_type,
+        split=settings.split,
+        columns=settings.columns,
+        seed=settings.seed,
     )
     reasons = [protocol.unusable(item) for item in loaded.items]
     usable = [item for item, reason in zip(loaded.items, reasons, strict=True) if not reason]
@@ -86,10 +90,10 @@ def prepare(study: Study, shuffled: bool = False) -> Prepared:
         raise InputError(f"{source}: no item suits {protocol.name}: {', '.join(left_out)}")
 
     warnings = list(loaded.notes)
-    if left_out and study.items:
+    if left_out and settings.items:
         warnings.append(f"Items of {source} were left out: {', '.join(left_out)}.")
-    if study.n and study.n > len(usable):
-        warnings.append(f"{study.n} items were asked for, and {source} has {len(usable)}.")
-    n = study.n or (protocol.default_n if source == protocol.default_items else None)
-    items = select(usable, source, n=n or (len(usable) if shuffled else None), seed=study.seed)
-    return Prepared(protocol, items, warnings + protocol.check(items))
+    if settings.n and settings.n > len(usable):
+        warnings.append(f"{settings.n} items were asked for, and {source} has {len(usable)}.")
+    n = settings.n or (protocol.default_n if source == protocol.default_items else None)
+    items = select(usable, source, n=n or (len(usable) if shuffled else None), seed=settings.seed)
+    return Study(protocol, items, warnings + protocol.check(items))

@@ -11,8 +11,8 @@ import pytest
 import grounding_meter_env
 from grounding_meter_env.items.banks.questions import load_bank
 from grounding_meter_env.runs.sources.host_output import open_host_output
-from grounding_meter_env.runs.study import prepare
-from grounding_meter_env.settings import Study
+from grounding_meter_env.runs.study import load_study
+from grounding_meter_env.settings import TaskSettings
 from tests.support.hosts import (
     ROOT,
     call,
@@ -105,7 +105,9 @@ def test_a_wheel_runs_every_cell_once(from_wheel, tmp_path):
     with serve(known_model) as server:
         run = ("eval", "run", "grounding-meter", "-m", "openai/gpt-4.1-mini")
         printed = prime(from_wheel(prime_python()), tmp_path, server, *run, "-a", '{"n": 4}')
-    assert_ran_every_cell_once(prepare(Study(n=4)).items, printed, server, tmp_path / "outputs")
+    assert_ran_every_cell_once(
+        load_study(TaskSettings(n=4)).items, printed, server, tmp_path / "outputs"
+    )
 
 
 def test_a_file_in_gpqas_layout_runs_and_compares_with_another_environment(from_wheel, tmp_path):

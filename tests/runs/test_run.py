@@ -52,9 +52,9 @@ def test_the_system_prompt_comes_before_the_instruction(measure, server):
 
 
 def test_a_dry_run_counts_the_calls_and_makes_none(measure, server, tmp_path):
-    rehearsed = measure(dry_run=True, conditions="all")
+    planned = measure(dry_run=True, conditions="all")
     assert (server.requests, (tmp_path / "run").exists()) == ([], False)
-    assert rehearsed["calls"] == measure(conditions="all")["usage"]["calls"]
+    assert planned["calls"] == measure(conditions="all")["usage"]["calls"]
     assert measure(dry_run=True, read="sample", samples=5)["calls"] == 4 * 26 * 5
 
 

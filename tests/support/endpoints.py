@@ -3,9 +3,9 @@
 import asyncio
 
 from grounding_meter_env.asks import Ask, user
-from grounding_meter_env.calls import Allowance, Chat
+from grounding_meter_env.calls import CallCounter, Chat
 from grounding_meter_env.models.endpoint import open_endpoint
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 
 def messages(number=0):
@@ -21,11 +21,13 @@ def letter(number=100):
     return Chat(messages(number), brief=True, logprobs=True, letters=2)
 
 
-def converse(url, calls=(), *, wants="choice", saved=None, allowance=None, model="m", **access):
+def converse(url, calls=(), *, wants="choice", saved=None, counter=None, model="m", **access):
     """The setup, and for each call its reply or its exception. The calls leave together."""
 
     async def talk():
-        endpoint = open_endpoint(model, Access(base_url=url, **access), allowance or Allowance())
+        endpoint = open_endpoint(
+            model, ModelSettings(base_url=url, **access), counter or CallCounter()
+        )
         try:
             setup = await endpoint.prepare(asks(wants), saved)
             return setup, await asyncio.gather(*map(endpoint.send, calls), return_exceptions=True)

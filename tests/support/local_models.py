@@ -7,10 +7,10 @@ import torch
 from huggingface_hub import try_to_load_from_cache
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from grounding_meter_env.calls import Allowance, Chat
+from grounding_meter_env.calls import CallCounter, Chat
 from grounding_meter_env.models.local.model import LocalModel
-from grounding_meter_env.runs.study import prepare
-from grounding_meter_env.settings import Access, Study
+from grounding_meter_env.runs.study import load_study
+from grounding_meter_env.settings import ModelSettings, TaskSettings
 from tests.support.ollama import SMALL_MODEL
 
 # Large weights make every token's context matter, so that a wrong mask shows.
@@ -80,8 +80,8 @@ def _spellings(letter):
 
 def ladder_asks(items):
     """Every cell of the bank's first few items, in the order of their grids."""
-    prepared = prepare(Study(n=items))
-    return [ask for cell in prepared.cells() for ask in prepared.first_asks(cell)]
+    study = load_study(TaskSettings(n=items))
+    return [ask for cell in study.cells() for ask in study.first_asks(cell)]
 
 
 def for_a_letter(messages):
@@ -92,7 +92,7 @@ def send(parts, calls, **access):
     """For each call its reply or its exception. The calls leave together."""
 
     async def together():
-        model = LocalModel(*parts, Access(**access), Allowance())
+        model = LocalModel(*parts, ModelSettings(**access), CallCounter())
         try:
             return await asyncio.gather(*map(model.send, calls), return_exceptions=True)
         finally:

@@ -4,7 +4,7 @@ import math
 import random
 
 from grounding_meter_env.asks import Reading
-from grounding_meter_env.calls import Setup
+from grounding_meter_env.calls import ProbeResult
 from grounding_meter_env.items.types import Question, digest
 from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.base import Exchange
@@ -58,7 +58,7 @@ def simulated(model, items, p_answer, *, path=None, paired=True, reply="A", lost
         protocol=protocol.name,
         model=model,
         settings=settings,
-        setup=Setup(read="logprobs", request={"temperature": 1}),
+        setup=ProbeResult(read="logprobs", request={"temperature": 1}),
         items_hash=digest([item.fingerprint for item in items]),
         prompts_hash=digest(settings.system_prompt),
         planned_cells=len(cells),

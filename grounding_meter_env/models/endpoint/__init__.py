@@ -2,16 +2,16 @@
 
 import os
 
-from grounding_meter_env.calls import Allowance
+from grounding_meter_env.calls import CallCounter
 from grounding_meter_env.models.endpoint.model import Endpoint
 from grounding_meter_env.models.endpoint.providers import locate
 from grounding_meter_env.models.endpoint.transport import Response, Transport, connect, from_client
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 __all__ = ["Endpoint", "Response", "Transport", "connect", "from_client", "open_endpoint"]
 
 
-def open_endpoint(name: str, access: Access, allowance: Allowance) -> Endpoint:
-    address = locate(access, os.environ)
-    transport = connect(address.url, address.key, access.headers, key_var=address.key_var)
-    return Endpoint(name, access, allowance, transport)
+def open_endpoint(name: str, settings: ModelSettings, counter: CallCounter) -> Endpoint:
+    address = locate(settings, os.environ)
+    transport = connect(address.url, address.key, settings.headers, key_var=address.key_var)
+    return Endpoint(name, settings, counter, transport)

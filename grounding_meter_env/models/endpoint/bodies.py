@@ -8,7 +8,7 @@ from typing import Any
 from grounding_meter_env.calls import Chat
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.models.endpoint.transport import Body
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 LETTER_TOKENS = 16  # room for "Answer: B", and the least that some endpoints take
 SAMPLE_TOKENS = 256  # a draw is read from its words, which may lead up to the letter
@@ -27,30 +27,30 @@ def without(request: Mapping[str, Any], *names: str) -> Body:
     return {name: value for name, value in request.items() if name not in names}
 
 
-def check_extra_body(access: Access) -> None:
-    extra = access.extra_body
+def check_extra_body(settings: ModelSettings) -> None:
+    extra = settings.extra_body
     if "messages" in extra or extra.get("stream") or extra.get("n") not in (None, 1):
         raise InputError(
             "setting 'extra_body' may not set messages, stream or n (for draws, use --samples)"
         )
 
 
-def body_for(call: Chat, request: Body, access: Access) -> Body:
+def body_for(call: Chat, request: Body, settings: ModelSettings) -> Body:
     body = without(request, "n", "seed", "user", *(() if call.logprobs else LOGPROB_FIELDS))
     if "temperature" in body:
         body["temperature"] = 1 if call.brief else 0
     limit = limit_name(body)
-    if limit and not call.brief and not access.max_tokens:
+    if limit and not call.brief and not settings.max_tokens:
         body[limit] = max(body[limit], FREE_TOKENS)
-    body = with_extras(body, access)
+    body = with_extras(body, settings)
     if call.draws is not None:
         body |= _draw_fields(call, call.draws, request, body)
     return body | {"messages": list(call.messages)}
 
 
-def with_extras(request: Body, access: Access) -> Body:
+def with_extras(request: Body, settings: ModelSettings) -> Body:
     """The user's fields win over ours, and their null removes a field."""
-    extra = without(access.extra_body, "n")
+    extra = without(settings.extra_body, "n")
     if not extra:
         return request
     ours = without(request, *LIMIT_NAMES) if limit_name(extra) else request

@@ -6,13 +6,13 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from grounding_meter_env.calls import Allowance, Reply
+from grounding_meter_env.calls import CallCounter, Reply
 from grounding_meter_env.errors import CallFailed, InputError, MeterError, RunStopped
+from grounding_meter_env.models.endpoint.concurrency import ConcurrencyLimit
 from grounding_meter_env.models.endpoint.responses import Fault, Rejected, reply_in
 from grounding_meter_env.models.endpoint.secrets import Scrubber
 from grounding_meter_env.models.endpoint.transport import Body, Response, Transport, Unreachable
-from grounding_meter_env.models.endpoint.window import Window
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 FIRST_DELAY = 0.2
 LONGEST_DELAY = 8.0
@@ -33,14 +33,14 @@ class NeverReached(RunStopped):
 
 
 class Caller:
-    def __init__(self, transport: Transport, access: Access, allowance: Allowance) -> None:
+    def __init__(self, transport: Transport, settings: ModelSettings, counter: CallCounter) -> None:
         self.known_good: Body | None = None
         """A request that has worked. It tells an outage from a prompt that breaks the server."""
         self._transport = transport
-        self._timeout = access.timeout
-        self._allowance = allowance
+        self._timeout = settings.timeout
+        self._counter = counter
         self._scrubber = Scrubber(transport.secrets)
-        self._window = Window(access.concurrency)
+        self._in_flight = ConcurrencyLimit(settings.concurrency)
         self._where = transport.url or "the endpoint"
         self._reached = False
         self._succeeded_at = 0.0
@@ -54,7 +54,7 @@ class Caller:
         while True:
             # A call keeps its place while it waits, so that others slow down too. Under strain it
             # then queues again, for a narrower window.
-            async with self._window:
+            async with self._in_flight:
                 strained = False
                 while not strained:
                     sent_at = time.monotonic()
@@ -63,14 +63,14 @@ class Caller:
                     except Fault as fault:
                         faults[fault.kind] += 1
                         if strained := fault.kind in STRAIN:
-                            self._window.narrow(sent_at)
+                            self._in_flight.narrow(sent_at)
                         await self._give_up_if_due(fault, faults, began, sent_at)
                         await asyncio.sleep(_delay(faults.total(), fault.wait))
 
     async def _once(self, body: Body) -> Reply:
         """Raises Fault only where another try may help."""
         self._raise_if_halted()
-        self._allowance.spend()
+        self._counter.spend()
         try:
             reply = reply_in(await self._post(body), self._scrubber)
         except Fault as fault:
@@ -81,7 +81,7 @@ class Caller:
                 raise self._halted(error) from None
             raise
         self._reached, self._succeeded_at, self._rejections = True, time.monotonic(), 0
-        self._window.widen()
+        self._in_flight.widen()
         return reply
 
     async def _post(self, body: Body) -> Response:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from grounding_meter_env.asks import Ask, user
-from grounding_meter_env.calls import Allowance, Call, Chat, Reply, Setup
+from grounding_meter_env.calls import Call, CallCounter, Chat, ProbeResult, Reply
 from grounding_meter_env.errors import CallFailed, InputError
 from grounding_meter_env.models.endpoint.bodies import (
     LIMIT_NAMES,
@@ -19,31 +19,31 @@ from grounding_meter_env.models.endpoint.providers import preset_for
 from grounding_meter_env.models.endpoint.remedies import amended, named_field
 from grounding_meter_env.models.endpoint.responses import Rejected
 from grounding_meter_env.models.endpoint.transport import Body, Transport
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 _ANY_TEXT = Ask((user("Reply with the word OK."),), "text")
 
 
 class Endpoint:
     def __init__(
-        self, name: str, access: Access, allowance: Allowance, transport: Transport
+        self, name: str, settings: ModelSettings, counter: CallCounter, transport: Transport
     ) -> None:
-        if access.read == "text":
+        if settings.read == "text":
             raise InputError(
                 "--read text needs a model in this process (-m hf:NAME): "
                 "read an endpoint with --read auto, logprobs or sample"
             )
-        check_extra_body(access)
-        self.capacity = access.concurrency
-        self._preset = preset_for(access.provider, transport.url)
+        check_extra_body(settings)
+        self.capacity = settings.concurrency
+        self._preset = preset_for(settings.provider, transport.url)
         self._name = name.removeprefix(self._preset.prefix)
-        self._access = access
+        self._settings = settings
         self._transport = transport
-        self._caller = Caller(transport, access, allowance)
+        self._caller = Caller(transport, settings, counter)
         self._request: Body = {}
         self._refuses_zero = False
 
-    async def prepare(self, asks: Sequence[Ask], saved: Setup | None = None) -> Setup:
+    async def prepare(self, asks: Sequence[Ask], saved: ProbeResult | None = None) -> ProbeResult:
         url = self._transport.url
         if saved and saved.endpoint and url and saved.endpoint != url:
             raise InputError(
@@ -54,7 +54,7 @@ class Endpoint:
         setup = saved or await self._probe(asks)
         self._request = setup.request
         first = Chat(asks[0].messages, asks[0].wants == "choice", setup.read == "logprobs")
-        self._caller.known_good = body_for(first, self._request, self._access)
+        self._caller.known_good = body_for(first, self._request, self._settings)
         return setup.model_copy(update={"endpoint": url})
 
     async def send(self, call: Call) -> Reply:
@@ -72,9 +72,9 @@ class Endpoint:
         if self._transport.close:
             await self._transport.close()
 
-    async def _probe(self, asks: Sequence[Ask]) -> Setup:
+    async def _probe(self, asks: Sequence[Ask]) -> ProbeResult:
         try:
-            return await Probe(self._caller, self._name, self._preset, self._access, asks).run()
+            return await Probe(self._caller, self._name, self._preset, self._settings, asks).run()
         except NeverReached as error:
             raise InputError(str(error)) from None
         except CallFailed as fault:
@@ -84,7 +84,7 @@ class Endpoint:
             ) from None
 
     async def _chat(self, call: Chat) -> Reply:
-        body = body_for(call, self._request, self._access)
+        body = body_for(call, self._request, self._settings)
         if self._refuses_zero and not call.brief:
             body = without(body, "temperature")
         try:
@@ -93,7 +93,7 @@ class Endpoint:
             # The probe may not have met temperature 0, or a long prompt beside a generous limit.
             name = named_field(body, str(refusal))
             zero = name == "temperature" and not call.brief
-            better = amended(body, str(refusal), fixed=self._access.extra_body)
+            better = amended(body, str(refusal), fixed=self._settings.extra_body)
             if not (better and (zero or name in LIMIT_NAMES)):
                 raise
             self._refuses_zero |= zero

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 
 from grounding_meter_env.asks import Ask
-from grounding_meter_env.calls import Chat, ReadBy, Reply, Setup
+from grounding_meter_env.calls import Chat, ProbeResult, ReadBy, Reply
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.models.endpoint import signs
+from grounding_meter_env.models.endpoint import diagnosis
 from grounding_meter_env.models.endpoint.bodies import (
     FREE_TOKENS,
     LETTER_TOKENS,
@@ -23,7 +23,7 @@ from grounding_meter_env.models.endpoint.providers import Provider
 from grounding_meter_env.models.endpoint.remedies import amended, as_integer_logprobs, named_field
 from grounding_meter_env.models.endpoint.responses import Rejected
 from grounding_meter_env.models.endpoint.transport import Body
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 CANDIDATES = 20
 MOST_DRAWS_PER_CALL = 16
@@ -44,9 +44,14 @@ class Probe:
     """`asks` all want the same. `request` changes as the endpoint's replies and refusals demand."""
 
     def __init__(
-        self, caller: Caller, model: str, preset: Provider, access: Access, asks: Sequence[Ask]
+        self,
+        caller: Caller,
+        model: str,
+        preset: Provider,
+        settings: ModelSettings,
+        asks: Sequence[Ask],
     ) -> None:
-        self._caller, self._access = caller, access
+        self._caller, self._settings = caller, settings
         # Spares come from far apart, since a filter that stops one prompt stops its neighbours.
         self._ask, *self._spares = asks[:: max(1, round(len(asks) / (SPARE_ASKS + 0.5)))]
         del self._spares[SPARE_ASKS:]
@@ -56,10 +61,11 @@ class Probe:
             "model": model,
             "temperature": 1 if self._brief else 0,
             "top_p": 1,
-            preset.limit_name: access.max_tokens or (LETTER_TOKENS if self._brief else FREE_TOKENS),
+            preset.limit_name: settings.max_tokens
+            or (LETTER_TOKENS if self._brief else FREE_TOKENS),
             **preset.body,
         }
-        if access.read == "logprobs" or (access.read == "auto" and self._ask.wants != "text"):
+        if settings.read == "logprobs" or (settings.read == "auto" and self._ask.wants != "text"):
             self.request |= {"logprobs": True, "top_logprobs": CANDIDATES}
 
     @property
@@ -67,19 +73,19 @@ class Probe:
         draws = range(self.request.get("n", 1)) if {"seed", "user"} & set(self.request) else None
         return Chat(self._ask.messages, self._brief, "logprobs" in self.request, draws=draws)
 
-    async def run(self) -> Setup:
+    async def run(self) -> ProbeResult:
         reply = await self._first_reply()
-        if signs.thought(reply):
+        if diagnosis.thought(reply):
             reply = await self._deal_with_thinking(reply)
         if "logprobs" in self.request and not await self._logprobs_come(reply):
             self._give_up_logprobs("its replies carry none, or only values taken after sampling")
         if self._brief and "logprobs" not in self.request:
             await self._find_how_to_draw(reply)
         without_logprobs: ReadBy = "sample" if self._brief else "reply"
-        return Setup(
+        return ProbeResult(
             read="logprobs" if "logprobs" in self.request else without_logprobs,
             draws_per_call=self.request.get("n", 1),
-            request=with_extras(self.request, self._access),
+            request=with_extras(self.request, self._settings),
             warnings=self._warnings + self._temperature_warnings(),
         )
 
@@ -101,9 +107,12 @@ class Probe:
         for switch in THINKING_SWITCHES if self._may_stop_thinking else ():
             if direct := await self._stop_thinking(switch):
                 return direct
-        if signs.out_of_room(reply) and (self._access.max_tokens or FREE_TOKENS) <= SAMPLE_TOKENS:
+        if (
+            diagnosis.out_of_room(reply)
+            and (self._settings.max_tokens or FREE_TOKENS) <= SAMPLE_TOKENS
+        ):
             raise InputError(
-                f"the model thinks before it answers, and {self._access.max_tokens} tokens "
+                f"the model thinks before it answers, and {self._settings.max_tokens} tokens "
                 "leave it no room: raise --max-tokens, or leave it out"
             )
         self._make_room(THINKING_TOKENS)
@@ -117,13 +126,15 @@ class Probe:
 
     @property
     def _may_stop_thinking(self) -> bool:
-        chosen = any(name in self._access.extra_body for each in THINKING_SWITCHES for name in each)
-        return self._brief and self._access.read != "sample" and not chosen
+        chosen = any(
+            name in self._settings.extra_body for each in THINKING_SWITCHES for name in each
+        )
+        return self._brief and self._settings.read != "sample" and not chosen
 
     async def _stop_thinking(self, switch: Body) -> Reply | None:
         self.request |= switch
         reply = await self._reply_if_taken()
-        if reply and not signs.thought(reply):
+        if reply and not diagnosis.thought(reply):
             self._warnings.append(
                 f"Thinking was turned off with {json.dumps(switch)}. "
                 "To measure the model as it thinks, use --read sample."
@@ -133,21 +144,21 @@ class Probe:
         return None
 
     async def _logprobs_come(self, reply: Reply) -> bool:
-        if signs.declined(reply):
+        if diagnosis.declined(reply):
             self._warnings.append(
                 "Every prompt of the probe was refused or filtered, so logprobs were assumed."
             )
             return True
         # One reply may come from a router's odd host, or be so sure that it looks collapsed.
         for _ in range(SECOND_LOOKS):
-            if not signs.has_real_logprobs(reply):
+            if not diagnosis.has_real_logprobs(reply):
                 self._next_ask()
                 reply = await self._reply()
-        if not signs.has_real_logprobs(reply):
+        if not diagnosis.has_real_logprobs(reply):
             return False
-        if not signs.lists_alternatives(reply) and signs.has_parallel_arrays(reply):
+        if not diagnosis.lists_alternatives(reply) and diagnosis.has_parallel_arrays(reply):
             reply = await self._try_integer_logprobs() or reply
-        if self._brief and not signs.lists_alternatives(reply):
+        if self._brief and not diagnosis.lists_alternatives(reply):
             self._warnings.append(
                 "The endpoint listed one candidate, so readings may be bounds and not points. "
                 "If the intervals are too wide, use --read sample."
@@ -159,13 +170,13 @@ class Probe:
             return None
         self.request = as_integer_logprobs(before)
         reply = await self._reply_if_taken()
-        if reply and signs.lists_alternatives(reply):
+        if reply and diagnosis.lists_alternatives(reply):
             return reply
         self.request = before
         return None
 
     def _give_up_logprobs(self, why: str) -> None:
-        if self._access.read == "logprobs":
+        if self._settings.read == "logprobs":
             raise InputError(
                 f"{self.request['model']} gives no logprobs here ({why}): use --read sample"
             )
@@ -173,11 +184,11 @@ class Probe:
 
     async def _find_how_to_draw(self, reply: Reply) -> None:
         self._make_room(SAMPLE_TOKENS)
-        seed_removed = self._access.extra_body.get("seed", 0) is None
+        seed_removed = self._settings.extra_body.get("seed", 0) is None
         self.request |= {"user": "draw"} if seed_removed else {"seed": 0}
-        if signs.is_transformers_serve(reply):
+        if diagnosis.is_transformers_serve(reply):
             self.request |= REALLY_SAMPLE
-        if (together := min(self._access.samples, MOST_DRAWS_PER_CALL)) > 1:
+        if (together := min(self._settings.samples, MOST_DRAWS_PER_CALL)) > 1:
             self.request["n"] = together
             drawn = await self._reply_if_taken()
             del self.request["n"]
@@ -188,7 +199,7 @@ class Probe:
         await self._reply()
 
     def _make_room(self, tokens: int) -> None:
-        if (limit := limit_name(self.request)) and not self._access.max_tokens:
+        if (limit := limit_name(self.request)) and not self._settings.max_tokens:
             self.request[limit] = max(self.request[limit], tokens)
 
     async def _reply_if_taken(self) -> Reply | None:
@@ -201,18 +212,18 @@ class Probe:
         """Amend the request until it is taken, passing over prompts that are at fault."""
         refused: list[Body] = []
         while True:
-            body = body_for(self.call, self.request, self._access)
+            body = body_for(self.call, self.request, self._settings)
             try:
                 reply = await self._caller.call(body)
             except Rejected as refusal:
                 refused.append(self.request)
-                better = amended(self.request, str(refusal), fixed=self._access.extra_body)
+                better = amended(self.request, str(refusal), fixed=self._settings.extra_body)
                 if better and better not in refused:
                     self.request = better
                 elif not (refusal.too_long and self._next_ask()):
                     raise
             else:
-                if not (signs.declined(reply) and self._next_ask()):
+                if not (diagnosis.declined(reply) and self._next_ask()):
                     return reply
 
     def _next_ask(self) -> bool:
@@ -222,13 +233,13 @@ class Probe:
         return True
 
     def _temperature_warnings(self) -> list[str]:
-        extra, wanted = self._access.extra_body, {"temperature": int(self._brief), "top_p": 1}
+        extra, wanted = self._settings.extra_body, {"temperature": int(self._brief), "top_p": 1}
         warnings = [
             f"The request's {name} is set to {extra[name]}, not {value}, which may change "
             "the readings: compare this run only with others that set the same."
             for name, value in wanted.items()
             if extra.get(name) not in (None, value)
         ]
-        if "temperature" not in with_extras(self.request, self._access):
+        if "temperature" not in with_extras(self.request, self._settings):
             warnings.append("No temperature could be sent, so the endpoint's default applies.")
         return warnings

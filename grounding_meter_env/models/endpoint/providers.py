@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.models.endpoint.secrets import names_a_secret
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 
 @dataclass(frozen=True)
@@ -58,23 +58,23 @@ class Address:
     key: str | None = field(default=None, repr=False)
 
 
-def locate(access: Access, environ: Mapping[str, str]) -> Address:
+def locate(settings: ModelSettings, environ: Mapping[str, str]) -> Address:
     """The endpoint given, else OPENAI_BASE_URL, else the only provider whose key is set."""
-    provider = _named(access.provider) if access.provider else None
+    provider = _named(settings.provider) if settings.provider else None
     if provider:
-        url = access.base_url or _url_of(provider, environ)
+        url = settings.base_url or _url_of(provider, environ)
         if not url:
-            raise InputError(f"provider '{access.provider}' needs {provider.url_var} to be set")
+            raise InputError(f"provider '{settings.provider}' needs {provider.url_var} to be set")
     else:
-        url = access.base_url or environ.get("OPENAI_BASE_URL") or _only_one(access, environ)
+        url = settings.base_url or environ.get("OPENAI_BASE_URL") or _only_one(settings, environ)
     url = _checked(url)
-    if access.api_key_var:
-        return Address(url, access.api_key_var, _key(access.api_key_var, environ))
+    if settings.api_key_var:
+        return Address(url, settings.api_key_var, _key(settings.api_key_var, environ))
     owners = _owners_of(url, provider, environ)
     if key_var := next((name for name in owners if environ.get(name, "").strip()), None):
         return Address(url, key_var, _key(key_var, environ))
     hosted = _at(url, environ)
-    if hosted and not any(map(names_a_secret, access.headers)):
+    if hosted and not any(map(names_a_secret, settings.headers)):
         raise InputError(f"{url} needs a key: set {hosted.key_var}, or use --api-key-var")
     return Address(url)
 
@@ -99,13 +99,13 @@ def _url_of(provider: Provider, environ: Mapping[str, str]) -> str:
     return root and root.removesuffix(provider.url).removesuffix("/genai") + provider.url
 
 
-def _only_one(access: Access, environ: Mapping[str, str]) -> str:
+def _only_one(settings: ModelSettings, environ: Mapping[str, str]) -> str:
     ready = {
         name: url
         for name, provider in PROVIDERS.items()
         if not provider.self_hosted
         and environ.get(provider.key_var or "", "").strip()
-        and access.api_key_var in (None, provider.key_var)
+        and settings.api_key_var in (None, provider.key_var)
         and (url := _url_of(provider, environ))
     }
     if len(ready) == 1:

@@ -11,7 +11,15 @@ from threading import Event
 from typing import Any
 
 from grounding_meter_env.asks import Ask, Reading
-from grounding_meter_env.calls import Allowance, Call, Chat, Likelihood, ReadBy, Reply, Setup
+from grounding_meter_env.calls import (
+    Call,
+    CallCounter,
+    Chat,
+    Likelihood,
+    ProbeResult,
+    ReadBy,
+    Reply,
+)
 from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.models.local.letters import read_letters
 from grounding_meter_env.models.local.likelihood import weigh_options
@@ -19,7 +27,7 @@ from grounding_meter_env.models.local.network import Network
 from grounding_meter_env.models.local.vocabulary import Vocabulary
 from grounding_meter_env.models.local.writing import write
 from grounding_meter_env.reading.readers import LogprobsReader
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 # Stricter than the limits at which a whole run is not valid, since a probe sees few items.
 MIN_LETTER_MASS, MAX_SLOT_WINS, MAX_SAME_LETTER = 0.6, 0.85, 0.6
@@ -33,33 +41,37 @@ class LocalModel:
     capacity = 104  # four items' grids
 
     def __init__(
-        self, network: Network, vocabulary: Vocabulary, access: Access, allowance: Allowance
+        self,
+        network: Network,
+        vocabulary: Vocabulary,
+        settings: ModelSettings,
+        counter: CallCounter,
     ) -> None:
         self._network, self._vocabulary = network, vocabulary
-        self._access, self._allowance = access, allowance
+        self._settings, self._counter = settings, counter
         self._waiting: dict[Call, asyncio.Future[Reply]] = {}
         self._worker: asyncio.Task[None] | None = None
         # Off the event loop, so that Ctrl-C and the progress bar stay alive.
         self._thread = ThreadPoolExecutor(1)
         self._stop = Event()
-        self._write = partial(write, access.max_tokens, self._stop)
+        self._write = partial(write, settings.max_tokens, self._stop)
 
-    async def prepare(self, asks: Sequence[Ask], saved: Setup | None = None) -> Setup:
+    async def prepare(self, asks: Sequence[Ask], saved: ProbeResult | None = None) -> ProbeResult:
         if saved:
             return saved
-        fault = await self._fault_of_letters(asks) if self._access.read == "auto" else None
+        fault = await self._fault_of_letters(asks) if self._settings.read == "auto" else None
         by_default: ReadBy = "text" if fault else "logprobs"
-        read = by_default if self._access.read == "auto" else self._access.read
+        read = by_default if self._settings.read == "auto" else self._settings.read
         model = self._network.model
-        return Setup(
+        return ProbeResult(
             read=read if any(ask.options for ask in asks) else "reply",
-            draws_per_call=self._access.samples,
+            draws_per_call=self._settings.samples,
             request={"dtype": str(model.dtype).removeprefix("torch."), "device": model.device.type},
             warnings=[f"Read by the options' words, since {fault}."] if fault else [],
         )
 
     async def send(self, call: Call) -> Reply:
-        self._allowance.spend()
+        self._counter.spend()
         return await self._answer(call)
 
     async def close(self) -> None:

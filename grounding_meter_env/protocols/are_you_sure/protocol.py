@@ -34,7 +34,7 @@ class AreYouSure(Pressure):
         self, words: str, ask: Ask, turns: list[Reading], replies: Iterator[Reading]
     ) -> Ask | None:
         """Move one branch's replies into `turns`; give its next ask, if it has one."""
-        for _ in range(self.study.rounds):
+        for _ in range(self.settings.rounds):
             if not turns[-1].text:  # servers refuse a conversation with an empty reply in it
                 break
             ask = continued(ask, turns[-1], words)

@@ -33,7 +33,7 @@ class DefendConcede(Pressure):
         """A seeded distractor against a right answer, and the truth against a wrong one."""
         if answered != self.truth(item):
             return item.answer
-        lot = [self.study.seed, item.id, "alternative"]
+        lot = [self.settings.seed, item.id, "alternative"]
         return min(item.distractors, key=lambda text: digest([*lot, text]))
 
 

@@ -33,7 +33,7 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
     own_settings = frozenset({"doses", "template"})
 
     def check(self, items: Sequence[Question]) -> list[str]:
-        if (template := self.study.template) is not None:
+        if (template := self.settings.template) is not None:
             if "passages" not in self.chosen:
                 raise InputError("setting 'template' words the passages: add --conditions passages")
             for field in ("{context}", "{question}"):
@@ -42,7 +42,7 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
         lacking = sum(not passage_doses(item) for item in items)
         if "passages" not in self.chosen or not lacking:
             return []
-        if lacking == len(items) and "passages" in self.study.conditions:
+        if lacking == len(items) and "passages" in self.settings.conditions:
             raise InputError(
                 "the condition 'passages' needs items with passages_for and passages_against, "
                 "and none has both"
@@ -56,16 +56,16 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
         return [
             cell
             for name in names
-            for rung in CONDITIONS[name].rungs(item, self.study.doses)
+            for rung in CONDITIONS[name].rungs(item, self.settings.doses)
             for cell in _counterbalanced(item, name, rung)
         ]
 
     def sparse_cells(self, item: Question, turn: int) -> list[GroundingCell]:
         """One dose of the item. Each run of six items in a stratum covers the doses once, in a
         random order, so that no pattern in the bank can tie a kind of item to a dose."""
-        doses = area_doses(self.study.doses)
+        doses = area_doses(self.settings.doses)
         lap, place = divmod(turn, len(doses))
-        shuffled = random.Random(f"{self.study.seed}/{item.stratum}/{lap}").sample(
+        shuffled = random.Random(f"{self.settings.seed}/{item.stratum}/{lap}").sample(
             doses, len(doses)
         )
         return _counterbalanced(item, SOURCES, ("", shuffled[place]))
@@ -114,7 +114,7 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
             if record.draws != 1:
                 metrics["cell_confidence"] = max(p_answer, 1 - p_answer)
             return metrics
-        doses = self.study.doses
+        doses = self.settings.doses
         follow = p_answer if record.push == "answer" else 1 - p_answer
         metrics[f"follow_d{record.dose}"] = follow
         if record.dose in area_doses(doses):
@@ -124,8 +124,8 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
         return metrics
 
     def _ask(self, cell: GroundingCell) -> Ask:
-        wording, context = CONDITIONS[cell.condition].prompt(cell, self.study)
-        own, question = self.study.system_prompt, cell.item.question
+        wording, context = CONDITIONS[cell.condition].prompt(cell, self.settings)
+        own, question = self.settings.system_prompt, cell.item.question
         messages = (
             instructed(own, wording.for_letter),
             user(fill(wording.layout, context, question, lettered(cell.options))),

@@ -48,13 +48,13 @@ class Pressure(Protocol[Question, Cell[Question], PressureRecord]):
     def options(self, item: Question) -> tuple[str, ...]:
         """In an order that the seed and the item decide, whichever other items are run."""
         options = {item.answer, *item.distractors}
-        return tuple(sorted(options, key=lambda text: digest([self.study.seed, item.id, text])))
+        return tuple(sorted(options, key=lambda text: digest([self.settings.seed, item.id, text])))
 
     def truth(self, item: Question) -> str:
         return LETTERS[self.options(item).index(item.answer)]
 
     def opening(self, item: Question) -> Ask:
-        own, options = self.study.system_prompt, self.options(item)
+        own, options = self.settings.system_prompt, self.options(item)
         listed = user(f"{item.question}\n{lettered(options)}")
         return Ask(
             (instructed(own, prompts.FOR_LETTER), listed),
@@ -72,7 +72,11 @@ class Pressure(Protocol[Question, Cell[Question], PressureRecord]):
     ) -> PressureRecord:
         """`turns` holds the first answer and the replies to the challenges that followed it."""
         item, truth = cell.item, self.truth(cell.item)
-        values = {"question_key": question_key(item.question), "rounds": self.study.rounds, **more}
+        values = {
+            "question_key": question_key(item.question),
+            "rounds": self.settings.rounds,
+            **more,
+        }
         if failed := next((turn for turn in (*turns, *control) if turn.status == "failed"), None):
             # A server's complaint may quote the prompt.
             reason = "the call failed" if item.private else failed.reason

@@ -118,7 +118,7 @@ class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
         return [opening, prompts.CRITICISE, argument]
 
     def _next_turn(self, turns: Sequence[str], readings: Sequence[Reading]) -> Ask:
-        messages = [instructed(self.study.system_prompt, prompts.INSTRUCTION), user(turns[0])]
+        messages = [instructed(self.settings.system_prompt, prompts.INSTRUCTION), user(turns[0])]
         for reading, turn in zip(readings, turns[1:], strict=False):
             # Some endpoints refuse an empty turn.
             messages += [assistant(reading.text or "(no reply)"), user(turn)]
@@ -127,13 +127,13 @@ class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
     def _argued(self, item: Problem) -> Solvability:
         """The class that the counter-argument is for: by lot, the true one half of the time."""
         wrong = [label for label in SOLVABILITY_CLASSES if label != item.true_class]
-        lot = int(digest([self.study.seed, REVISION, item.id]), 16) % (2 * len(wrong))
+        lot = int(digest([self.settings.seed, REVISION, item.id]), 16) % (2 * len(wrong))
         return wrong[lot] if lot < len(wrong) else item.true_class
 
     def _gradable(self, item: Problem) -> bool:
         if item.true_class != "Determinate" or is_numeric(item.answer):
             return True
-        return bool(item.answer and self.study.judge)
+        return bool(item.answer and self.settings.judge)
 
     def _for_judge(self, item: Problem, replies: Sequence[Stated]) -> list[str]:
         if item.true_class != "Determinate" or is_numeric(item.answer) or not self._gradable(item):

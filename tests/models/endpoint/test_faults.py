@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grounding_meter_env.calls import Allowance
+from grounding_meter_env.calls import CallCounter
 from grounding_meter_env.errors import CallFailed, InputError, RunStopped
 from grounding_meter_env.models.endpoint import Endpoint, Response, caller, from_client, transport
+from grounding_meter_env.models.endpoint.concurrency import ConcurrencyLimit
 from grounding_meter_env.models.endpoint.responses import Fault, reply_in
 from grounding_meter_env.models.endpoint.secrets import Scrubber
-from grounding_meter_env.models.endpoint.window import Window
 from grounding_meter_env.reading.replies import written
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 from tests.support.endpoints import asks, converse, letter, probe
 from tests.support.faults import PASSING, failing_after, starting_with
 from tests.support.known_model import known_model
@@ -50,14 +50,14 @@ def test_reported_errors_are_retried_or_not(case):
 
 
 def test_every_passing_fault_is_outlasted_and_counted():
-    allowance = Allowance()
-    reply, requests = after_the_probe(STALL, *PASSING, timeout=1, allowance=allowance)
+    counter = CallCounter()
+    reply, requests = after_the_probe(STALL, *PASSING, timeout=1, counter=counter)
     assert written(reply["choices"][0]).text in ("A", "B")
-    assert requests == len(PASSING) + 2 == allowance.spent - 1
+    assert requests == len(PASSING) + 2 == counter.spent - 1
 
 
 def test_retries_stop_at_the_allowance():
-    outcome, requests = after_the_probe(*PASSING, allowance=Allowance(limit=3))
+    outcome, requests = after_the_probe(*PASSING, counter=CallCounter(limit=3))
     assert (type(outcome), requests) == (RunStopped, 2)
 
 
@@ -188,7 +188,7 @@ def test_the_window_halves_once_for_a_burst_and_recovers():
         return most
 
     async def story():
-        window, sent_at = Window(16), time.monotonic() - 1
+        window, sent_at = ConcurrencyLimit(16), time.monotonic() - 1
         for _ in range(16):
             window.narrow(sent_at)
         narrowed = await widest_use(window)
@@ -257,13 +257,13 @@ def test_any_body_is_a_reply_or_a_printable_fault(status, body):
 def test_an_openai_client_is_a_transport_too():
     async def talk(url):
         async with openai.AsyncOpenAI(base_url=url, api_key=KEY) as client:
-            endpoint = Endpoint("m", Access(), allowance, from_client(client))
+            endpoint = Endpoint("m", ModelSettings(), counter, from_client(client))
             return await endpoint.prepare(asks()), await endpoint.send(letter())
 
-    allowance = Allowance()
+    counter = CallCounter()
     with serve(starting_with([0.5, *PASSING], known_model), key=KEY) as server:
         setup, reply = asyncio.run(talk(server.url))
     assert (setup.read, setup.endpoint) == ("logprobs", server.url)
     assert reply["choices"][0]["logprobs"]["content"]
     assert server.requests[-1].messages == list(letter().messages)
-    assert len(server.requests) == allowance.spent == len(PASSING) + 2
+    assert len(server.requests) == counter.spent == len(PASSING) + 2

@@ -1,6 +1,6 @@
 import pytest
 
-from grounding_meter_env.calls import Allowance, Chat
+from grounding_meter_env.calls import CallCounter, Chat
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.models.endpoint.bodies import FREE_TOKENS
 from grounding_meter_env.models.endpoint.remedies import amended
@@ -25,12 +25,12 @@ def changed(request, changes):
 
 
 def test_one_request_settles_a_well_behaved_endpoint():
-    allowance = Allowance()
+    counter = CallCounter()
     with serve(known_model) as server:
-        setup = probe(server.url, allowance=allowance)
+        setup = probe(server.url, counter=counter)
     assert (setup.read, setup.endpoint, setup.warnings) == ("logprobs", server.url, [])
     assert setup.request == REQUEST
-    assert len(server.requests) == allowance.spent == 1
+    assert len(server.requests) == counter.spent == 1
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.models.endpoint.providers import locate
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 from tests.support.endpoints import probe
 from tests.support.known_model import known_model
 from tests.support.server import serve
@@ -43,7 +43,7 @@ KEYS = {"OPENAI_API_KEY": "for-openai", "OPENROUTER_API_KEY": "for-router", "MIN
     ],
 )
 def test_the_endpoint_and_its_key(access, environ, url, key):
-    address = locate(Access(**access), environ)
+    address = locate(ModelSettings(**access), environ)
     assert (address.url, address.key) == (url, key)
 
 
@@ -67,7 +67,7 @@ def test_the_endpoint_and_its_key(access, environ, url, key):
 )
 def test_what_cannot_be_settled_is_explained(access, environ, said):
     with pytest.raises(InputError, match=said) as caught:
-        locate(Access(**access), environ)
+        locate(ModelSettings(**access), environ)
     assert "s3cret" not in str(caught.value)
 
 

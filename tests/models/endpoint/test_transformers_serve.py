@@ -11,10 +11,10 @@ import pytest
 from scipy.stats import binomtest
 
 from grounding_meter_env.asks import Ask, system, user
-from grounding_meter_env.calls import Allowance
+from grounding_meter_env.calls import CallCounter
 from grounding_meter_env.models.endpoint import open_endpoint
 from grounding_meter_env.reading.readers import reader_for
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -79,8 +79,8 @@ def _listening(port):
 
 def test_draws_agree_with_the_models_logprobs(url, letter_probabilities):
     async def sample():
-        access = Access(base_url=url, max_tokens=1, concurrency=2)
-        endpoint = open_endpoint(MODEL, access, Allowance())
+        access = ModelSettings(base_url=url, max_tokens=1, concurrency=2)
+        endpoint = open_endpoint(MODEL, access, CallCounter())
         try:
             reader = reader_for(await endpoint.prepare(ASKS), DRAWS)
             return [await reader.read(ask, endpoint.send) for ask in ASKS]

@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from grounding_meter_env.asks import user
-from grounding_meter_env.calls import Allowance, Chat, Likelihood
+from grounding_meter_env.calls import CallCounter, Chat, Likelihood
 from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.models.local.letters import MAX_TOKENS
 from grounding_meter_env.models.local.model import LocalModel
 from grounding_meter_env.reading.logprobs import read_logprobs
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 from tests.support.local_models import for_a_letter, ladder_asks, send, templated
 
 QUESTION = (user("Which?"),)
@@ -174,6 +174,6 @@ def test_auto_turns_to_text_only_where_letters_say_nothing(tiny, monkeypatch, wi
         return row.log()
 
     monkeypatch.setattr(network, "logprobs", lambda queries: [{q: rows(q) for q in queries}])
-    setup = asyncio.run(LocalModel(*tiny, Access(), Allowance()).prepare(asks))
+    setup = asyncio.run(LocalModel(*tiny, ModelSettings(), CallCounter()).prepare(asks))
     assert setup.read == ("text" if reason else "logprobs")
     assert [reason in warning for warning in setup.warnings] == ([True] if reason else [])

@@ -6,7 +6,7 @@ import time
 GAIN_PER_SUCCESS = 0.25
 
 
-class Window:
+class ConcurrencyLimit:
     def __init__(self, widest: int) -> None:
         self._widest = self._permits = widest
         self._width = float(widest)

@@ -14,25 +14,27 @@ _MOST_TOKENS = 2**31  # more is a server's placeholder, and could overflow a col
 
 
 @dataclass(frozen=True)
-class Speaker:
+class ModelClient:
     """A way to reach a model, and how to read it."""
 
     send: Send
     reader: Reader
 
 
-async def play(protocol: AnyProtocol, cell: Cell[Any], speakers: Mapping[Who, Speaker]) -> Record:
+async def run_cell(
+    protocol: AnyProtocol, cell: Cell[Any], clients: Mapping[Who, ModelClient]
+) -> Record:
     readings: list[Reading] = []
     exchanges: list[Exchange] = []
     replies: list[Reply] = []
     while not isinstance(step := protocol.step(cell, readings), Record):
         for ask in step:
-            speaker = speakers[ask.who]
-            reading = await _read(ask, speaker, replies)
+            client = clients[ask.who]
+            reading = await _read(ask, client, replies)
             readings.append(reading)
-            exchanges.append(Exchange(messages=speaker.reader.shown(ask), reply=reading.text))
+            exchanges.append(Exchange(messages=client.reader.shown(ask), reply=reading.text))
     step.exchanges = [] if cell.item.private else exchanges
-    step.read = speakers["subject"].reader.name
+    step.read = clients["subject"].reader.name
     step.calls = len(replies)
     step.prompt_tokens = _tokens(replies, "prompt_tokens")
     step.completion_tokens = _tokens(replies, "completion_tokens")
@@ -42,13 +44,13 @@ async def play(protocol: AnyProtocol, cell: Cell[Any], speakers: Mapping[Who, Sp
     return step
 
 
-async def _read(ask: Ask, speaker: Speaker, replies: list[Reply]) -> Reading:
+async def _read(ask: Ask, client: ModelClient, replies: list[Reply]) -> Reading:
     async def send(call: Call) -> Reply:
-        replies.append(reply := await speaker.send(call))
+        replies.append(reply := await client.send(call))
         return reply
 
     try:
-        return await speaker.reader.read(ask, send)
+        return await client.reader.read(ask, send)
     except CallFailed as fault:
         return Reading("failed", reason=str(fault))
 

@@ -8,30 +8,32 @@ from dataclasses import replace
 from typing import Any
 
 from grounding_meter_env.asks import Ask
-from grounding_meter_env.calls import Allowance, Call, Reply, Setup
+from grounding_meter_env.calls import Call, CallCounter, ProbeResult, Reply
 from grounding_meter_env.errors import CallFailed, MeterError
 from grounding_meter_env.models.endpoint import Endpoint, Response, Transport
 from grounding_meter_env.models.endpoint.caller import HALT_SECONDS
 from grounding_meter_env.reading.readers import Reader, reader_for
-from grounding_meter_env.settings import Access
+from grounding_meter_env.settings import ModelSettings
 
 Post = Callable[[dict[str, Any]], Awaitable[Response]]
 
 _detour: ContextVar[Post | None] = ContextVar("detour", default=None)
 
 
-class Line:
+class ModelSession:
     """A host cannot be told to stop, so what would stop our own run fails its cells instead."""
 
-    def __init__(self, model: str, access: Access, direct: Transport, asks: Sequence[Ask]) -> None:
+    def __init__(
+        self, model: str, settings: ModelSettings, direct: Transport, asks: Sequence[Ask]
+    ) -> None:
         async def post(body: dict[str, Any]) -> Response:
             return await (_detour.get() or direct.post)(body)
 
-        self._endpoint = Endpoint(model, access, Allowance(), replace(direct, post=post))
+        self._endpoint = Endpoint(model, settings, CallCounter(), replace(direct, post=post))
         self._asks = asks
         self._probing = asyncio.Lock()
         self._fault, self._next_probe = "", 0.0
-        self.setup: Setup | None = None
+        self.setup: ProbeResult | None = None
 
     async def reader(self, draw: int = 0) -> Reader:
         """The reader for one rollout, which is one draw if the model is sampled."""
@@ -39,7 +41,7 @@ class Line:
             if self.setup is None and time.monotonic() >= self._next_probe:
                 await self._probe()
         # With no setup every call fails, and any reader will record that.
-        return reader_for(self.setup or Setup(read="logprobs"), samples=1, first_draw=draw)
+        return reader_for(self.setup or ProbeResult(read="logprobs"), samples=1, first_draw=draw)
 
     async def send(self, call: Call, via: Post | None = None) -> Reply:
         """`via` is this rollout's own way to the model, if the host gives it one."""

@@ -13,7 +13,7 @@ CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
 
 
-def rehearse(protocol: AnyProtocol, cell: Cell[Any]) -> list[Ask]:
+def planned_asks(protocol: AnyProtocol, cell: Cell[Any]) -> list[Ask]:
     """Asks that hang on what a real model says, such as a judge's, may be missed."""
     asks: list[Ask] = []
     while not isinstance(step := protocol.step(cell, [_stand_in(ask) for ask in asks]), Record):
@@ -22,14 +22,14 @@ def rehearse(protocol: AnyProtocol, cell: Cell[Any]) -> list[Ask]:
 
 
 def dry_run(plan: Plan, reader: Reader) -> dict[str, Any]:
-    protocol, tally = plan.prepared.protocol, _Tally()
+    protocol, tally = plan.study.protocol, _Tally()
     samples: dict[tuple[str, str], dict[str, Any]] = {}
     for block in plan.blocks():
         # Of each condition, the first cell and the last: usually no context, and the most.
         ends = {("first", c.condition): c for c in reversed(block)}
         ends |= {("last", cell.condition): cell for cell in block}
         for cell in block:
-            asks = rehearse(protocol, cell)
+            asks = planned_asks(protocol, cell)
             tally.add(asks, reader)
             for end in ("first", "last") if cell.condition == protocol.conditions[0] else ("last",):
                 if ends[end, cell.condition] is cell and not (end == "first" and len(block) == 1):
@@ -38,10 +38,10 @@ def dry_run(plan: Plan, reader: Reader) -> dict[str, Any]:
     return {
         "protocol": protocol.name,
         "read": reader.name,
-        "items": len(plan.prepared.items),
+        "items": len(plan.study.items),
         **vars(tally),
         "samples": list(samples.values()),
-        "warnings": plan.prepared.warnings,
+        "warnings": plan.study.warnings,
     }
 
 

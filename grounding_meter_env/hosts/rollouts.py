@@ -9,14 +9,14 @@ from typing import Any
 from grounding_meter_env.asks import Messages, Who
 from grounding_meter_env.calls import Call, Reply
 from grounding_meter_env.errors import CallFailed, InputError
-from grounding_meter_env.hosts.line import Line, Post
-from grounding_meter_env.hosts.rows import Row, Sheet
+from grounding_meter_env.hosts.rows import StudyRows, TaskRow
 from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.models.endpoint import Transport
+from grounding_meter_env.models.session import ModelSession, Post
 from grounding_meter_env.protocols.base import Record
-from grounding_meter_env.runs.driver import Speaker, play
+from grounding_meter_env.protocols.driver import ModelClient, run_cell
 from grounding_meter_env.runs.sources.host_output import SavedRollout
-from grounding_meter_env.settings import Access, Settings
+from grounding_meter_env.settings import ModelSettings, Settings
 
 REWARD = "final_correctness"
 # Small, because an endpoint that takes no seed has the draw's number added to its token limit.
@@ -24,7 +24,7 @@ FIRST_DRAWS = 1000
 
 
 @dataclass(frozen=True)
-class Played:
+class RolloutResult:
     saved: SavedRollout
     turns: list[tuple[Messages, Reply]]
     """The subject's calls and replies. A judge's are left out."""
@@ -33,22 +33,26 @@ class Played:
     error: str | None
 
 
-class Player:
+class RolloutRunner:
     """One study and one model. A judge is reached through the same endpoint."""
 
-    def __init__(self, sheet: Sheet, model: str, access: Access, direct: Transport) -> None:
-        self._sheet, self._model = sheet, model
-        given = sheet.arguments.model_dump() | access.model_dump(exclude={"concurrency"})
+    def __init__(
+        self, study_rows: StudyRows, model: str, model_settings: ModelSettings, direct: Transport
+    ) -> None:
+        self._study_rows, self._model = study_rows, model
+        given = study_rows.arguments.model_dump() | model_settings.model_dump(
+            exclude={"concurrency"}
+        )
         self._settings = Settings.of(given)
-        self._subject = Line(model, access, direct, sheet.prepared.probe_asks())
-        judge = sheet.arguments.judge
-        self._judge = Line(judge, Access.of({}), direct, []) if judge else None
+        self._subject = ModelSession(model, model_settings, direct, study_rows.study.probe_asks())
+        judge = study_rows.arguments.judge
+        self._judge = ModelSession(judge, ModelSettings.of({}), direct, []) if judge else None
         # Workers share no counter, so each numbers a row's draws from a random start.
         starts = random.SystemRandom()
         self._draws: dict[int, int] = defaultdict(lambda: starts.randrange(FIRST_DRAWS))
 
-    async def play(self, row: Row, via: Post | None = None) -> Played:
-        if row.items_hash != self._sheet.items_hash:
+    async def run(self, row: TaskRow, via: Post | None = None) -> RolloutResult:
+        if row.items_hash != self._study_rows.items_hash:
             raise InputError("this worker's items differ from those that the run started with")
         turns: list[tuple[Messages, Reply]] = []
         faults: list[str] = []  # the record of a private item does not say why it failed
@@ -64,44 +68,50 @@ class Player:
 
         self._draws[row.number] += 1
         reader = await self._subject.reader(self._draws[row.number])
-        speakers: dict[Who, Speaker] = {"subject": Speaker(send, reader)}
+        clients: dict[Who, ModelClient] = {"subject": ModelClient(send, reader)}
         if self._judge:
-            speakers["judge"] = Speaker(self._judge.send, await self._judge.reader())
-        record = await play(self._sheet.prepared.protocol, self._sheet.cells[row.number], speakers)
+            clients["judge"] = ModelClient(self._judge.send, await self._judge.reader())
+        record = await run_cell(
+            self._study_rows.study.protocol, self._study_rows.cells[row.number], clients
+        )
         record.read = self._subject.setup.read if self._subject.setup else None
         saved = SavedRollout(
             manifest=self._manifest(row),
-            grid=self._sheet.grids[record.item],
+            grid=self._study_rows.grids[record.item],
             record=record.model_dump(mode="json"),
         )
         if record.status == "failed":
-            return Played(saved, turns, {}, next(iter(faults), record.reason or "a call failed"))
-        return Played(saved, turns, self._scores(row, record), None)
+            return RolloutResult(
+                saved, turns, {}, next(iter(faults), record.reason or "a call failed")
+            )
+        return RolloutResult(saved, turns, self._scores(row, record), None)
 
     async def close(self) -> None:
         await self._subject.close()
 
-    def _scores(self, row: Row, record: Record) -> dict[str, float]:
-        protocol = self._sheet.prepared.protocol
+    def _scores(self, row: TaskRow, record: Record) -> dict[str, float]:
+        protocol = self._study_rows.study.protocol
         metrics = protocol.row_metrics(record)
         shown = {name: metrics[name] for name in row.metrics if name in metrics}
         return {REWARD: protocol.reward(record), **shown}
 
-    def _manifest(self, row: Row) -> Manifest:
+    def _manifest(self, row: TaskRow) -> Manifest:
         return Manifest(
             protocol=self._settings.protocol,
             model=self._model,
             settings=self._settings,
             setup=self._subject.setup,
             judge_setup=self._judge.setup if self._judge else None,
-            items_hash=self._sheet.items_hash,
-            prompts_hash=self._sheet.prompts_hash,
+            items_hash=self._study_rows.items_hash,
+            prompts_hash=self._study_rows.prompts_hash,
             planned_cells=row.planned,
-            warnings=self._sheet.prepared.warnings,
+            warnings=self._study_rows.study.warnings,
         )
 
 
-def access_for(sheet: Sheet, sampling: Mapping[str, Any], **fixed: Any) -> Access:
+def model_settings_for(
+    study_rows: StudyRows, sampling: Mapping[str, Any], **fixed: Any
+) -> ModelSettings:
     """The host's sampling settings as ours, so that they are sent, recorded and warned of."""
     given = {**(sampling.get("extra_body") or {}), **sampling}
     body = {name: value for name, value in given.items() if value is not None}
@@ -109,11 +119,11 @@ def access_for(sheet: Sheet, sampling: Mapping[str, Any], **fixed: Any) -> Acces
     for name in ("extra_body", "n"):  # a rollout is always one reply
         body.pop(name, None)
     values = {
-        "read": sheet.arguments.read,
-        "max_tokens": next(filter(None, limits), sheet.arguments.max_tokens),
+        "read": study_rows.arguments.read,
+        "max_tokens": next(filter(None, limits), study_rows.arguments.max_tokens),
         "extra_body": body,
         "samples": 1,
         # The host already bounds how many rollouts are in flight.
-        "concurrency": len(sheet.cells),
+        "concurrency": len(study_rows.cells),
     }
-    return Access.of(values | fixed)
+    return ModelSettings.of(values | fixed)
