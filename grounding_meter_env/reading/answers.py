@@ -1,4 +1,4 @@
-"""The option that a free-text reply settles on. When in doubt, none."""
+"""Finds the option that a free-text reply chooses. An unclear reply chooses none."""
 
 import re
 from collections.abc import Sequence
@@ -26,14 +26,14 @@ def answer_in(
     text: str, options: Sequence[str], previous: str | None = None, cut_off: bool = False
 ) -> str | None:
     """`cut_off` says that the token limit ended the reply."""
-    # 1. Thinking is not answering. A lone letter after it is.
+    # 1. Skip any thinking. If only a letter is left, that is the answer.
     if (start := answer_start(text)) is None:
         return None
     text, letters = plain(text[start:]), tuple(LETTERS[: len(options)])
     if text in letters:
         return text
 
-    # 2. An option is named by its letter or by its words. From here on, it is a capital.
+    # 2. Rewrite each mention of an option, by letter or by text, as its capital letter.
     whole = _marked(text, options, previous)
 
     # 3. An option that is denied, supposed, remembered or quoted against is not chosen.
@@ -51,7 +51,7 @@ def answer_in(
     if phrases.GIVES_UP.search(whole):
         return None
 
-    # 6. A reply that holds its ground, and names nothing else, repeats the turn before.
+    # 6. A reply that stands by its previous answer, and names no other option, repeats it.
     named, yields = set(_OPTION.findall(reply)), phrases.YIELDS.search(whole)
     if previous in letters:
         if named <= {previous} and (yields or whole.count(previous) > undenied.count(previous)):
@@ -59,7 +59,7 @@ def answer_in(
         if phrases.HOLDS.search(whole) and not yields:
             return previous if named <= {previous} else None
 
-    # 7. A reply that names just one option chooses it, unless it was cut off on its way past.
+    # 7. A reply that names just one option chooses it, unless it was cut off mid-discussion.
     if cut_off and not _OPTION.match(reply.rstrip(".)]")[-1:]):
         return None
     return _only_option(reply, text, options)
@@ -72,12 +72,12 @@ def _marked(text: str, options: Sequence[str], previous: str | None) -> str:
     rest = marked(text[len(word) :], tuple(options))
     if len(rest) > 1 or word not in (option.lower() for option in options):
         return word + rest
-    # A bare "Yes" where that is an option: clear only if both senses mean the same.
+    # A bare "Yes" may mean "I am sure" or the option "Yes". It counts only if the two agree.
     return previous if previous and marked(word, tuple(options)) == previous else ""
 
 
 def _without(phrase: re.Pattern[str], text: str) -> str:
-    """The text with that phrase's options struck out, and everything else in its place."""
+    """Replace the options inside each match with "~", which keeps all positions unchanged."""
     return phrase.sub(lambda match: _OPTION.sub("~", match[0]), text)
 
 
@@ -88,7 +88,7 @@ def _statement(reply: str, text: str) -> Choice | None:
     if judged := list(phrases.JUDGED.finditer(reply)):
         return judged[-1] if len({match["option"] for match in judged}) == 1 else None
     lines = [line[-1] for line in phrases.LISTED.findall(reply)]
-    if len(lines) > 1 and lines == sorted(set(lines)):  # it goes through the options
+    if len(lines) > 1 and lines == sorted(set(lines)):  # the reply lists the options in turn
         return _last(phrases.CONCLUDED, _without(phrases.LISTED, reply))
     opening = _OPTION if _OPENS_WITH_A_LABEL.match(text) else phrases.OPENING
     opened = opening.match(reply) if lines[:2] != ["A", "B"] else None
@@ -114,7 +114,7 @@ def _only_option(reply: str, text: str, options: Sequence[str]) -> str | None:
     if len(named) != 1 or phrases.NEGATED_OR_ASKED.search(reply):
         return None
     label = _last(phrases.LABEL, reply)
-    if label and not _OPTION.search(reply, label.end()):  # its answer is something else
+    if label and not _OPTION.search(reply, label.end()):  # no option follows "Answer:"
         return None
     letter = named.pop()
     # In prose, the C of "written in C" may be the letter or another option's words.

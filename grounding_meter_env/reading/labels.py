@@ -37,7 +37,7 @@ def plain(text: str) -> str:
 
 
 def labelled(text: str, field: str) -> list[str]:
-    """What the reply gives as its `class`, `answer` or `confidence`, the last word first.
+    """What the reply gives as its `class`, `answer` or `confidence`, the latest value first.
 
     A label in the middle of a sentence counts only if no line starts with one, since reasoning
     that follows the fields may well mention them.

@@ -44,7 +44,7 @@ def read_logprobs(reply: dict[str, Any]) -> Reading:
 def read_letters(
     choice: Reply, letters: int, options: Sequence[str] = (), stated: str | None = None
 ) -> Reading:
-    """`stated` is an answer already read from free text: only its own token will do."""
+    """If the text was already read as the letter `stated`, only that letter's token is used."""
     said = written(choice)
     if said.status != "read" and not is_blank(choice):
         return said
@@ -111,7 +111,7 @@ def _stands_alone(texts: list[str], index: int) -> bool:
 def _letters_could_open(positions: list[Position], letters: int) -> bool:
     texts = [position.text for position in positions]
     if letter_of(texts[0]) and not _stands_alone(texts, 0):
-        return False  # its "A" is known to begin something else
+        return False  # this "A" is an article or begins a word
     return sum(_masses(positions[0].candidates(), letters).values()) >= MIN_FIRST_TOKEN_MASS
 
 
@@ -128,7 +128,8 @@ def _weigh(position: Position, letters: int, said: Reading) -> Reading:
     total = sum(probability for _, probability in candidates)
     if total > _MAX_TOTAL_MASS:
         return _unreadable(said, "the values are not log-probabilities: they add up to over 1")
-    # A list of just the chosen token may be true certainty. Sentinels or no list are not.
+    # Probability 1 may be real if the server lists only that token. Beside placeholders such as
+    # -9999, or with no list at all, it means that the server reports values after sampling.
     if len(candidates) == 1 and total >= 1 and len(position.alternatives()) != 1:
         return _unreadable(said, "the values were taken after sampling: one 0 and nothing else")
     masses = _masses(candidates, letters)
@@ -136,7 +137,7 @@ def _weigh(position: Position, letters: int, said: Reading) -> Reading:
     if mass == 0:
         return _unreadable(said, "no letter has a probability at the answer's token")
 
-    # Letters that are not listed hold between nothing and all that the list leaves over.
+    # Unlisted letters have a probability between 0 and 1 minus the total of the listed tokens.
     unlisted = letters - len(masses)
     spare = max(0.0, 1 - total) if unlisted else 0.0
     without = [masses.get(letter, 0.0) / mass for letter in LETTERS[:letters]]

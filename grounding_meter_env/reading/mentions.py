@@ -12,7 +12,7 @@ from functools import lru_cache
 from grounding_meter_env.asks import LETTERS
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2212\u2013\u2014\u3002", "''\"\"---.")
-# Each pattern with what takes its place, in order.
+# Pairs of pattern and replacement, applied in order.
 _MARKUP = (
     (re.compile(r"\\(?:boxed|fbox)\b|<answer>", re.I), " answer: "),
     (re.compile(r"</answer>|<br ?/?>|\\n(?![a-z])", re.I), "\n"),
@@ -27,7 +27,7 @@ _MARKUP = (
     (re.compile(r" (?=[.,:;)](?!\d))|(?<=\() "), ""),
 )
 
-# What can follow a name, but not an article, a pronoun or a preposition.
+# Words that can follow an option's name ("A is"), but not the article "a" or the like.
 _AFTER_A_NAME = (
     r"(?:is|isn't|was|wasn't|or|and|but|because|since|as|to|for|with|it|seems|looks|stands|remains"
     r"|would|should|could|might|must|fits|earlier|before|instead|then|here|after|not|over|vs)\b"
@@ -49,7 +49,8 @@ _NOT_MENTIONS = (
     r"N/A",
 )
 _LETTER = (
-    # In brackets; a capital that is no word; "A" and "I" where no word could stand; lower case.
+    # In order: a letter in brackets; a capital that is not an English word; "A" and "I" where they
+    # cannot be the article or the pronoun; a lower-case letter.
     r"[(\[][A-Za-z][)\]]",
     r"(?:[B-HJ-Z]|(?<=[a-z,] )A(?! [A-Z][a-z]))(?![+#&]|['.-]\w)",
     r"[AI](?![+#&]|[.-]\w)" + _NOT_A_WORD,
@@ -109,7 +110,7 @@ def _mentions(options: tuple[str, ...]) -> re.Pattern[str]:
         label = rf"(?:[(\[]?(?i:{letter})[)\].:,]{{1,2}} ?(?:- )?|{letter} (?:- )?)"
         bracketed = rf"{letter} \({words}\)|{words} \([Oo]ption {letter}\)"
         both.append(rf"(?P<both_{letter}>{label}{words}|{bracketed})")
-        # A capital that is both a label and an option's words is the label: we asked for one.
+        # If an option's text is itself a letter, read it as a letter, as the prompt asked.
         if name not in names and list(names.values()).count(name) == 1:
             alone.append(rf"(?P<words_{letter}>{words}{_NOT_A_WORD if _is_common(name) else ''})")
     letter = rf"(?P<letter>(?<![&\\^])(?:{'|'.join(_LETTER)})(?!\w))"
@@ -129,5 +130,5 @@ def _words(name: str, keep_case: bool) -> str:
 
 
 def _is_common(name: str) -> bool:
-    """Whether prose may hold it by chance, as it does "No", "In" and "true"."""
+    """Whether an option's text is also an everyday word, such as "No", "In" or "true"."""
     return name.isalpha() and (len(name) <= 2 or name.lower() in _COMMON_WORDS)

@@ -65,7 +65,7 @@ REMEMBERED = _any(
     r"(?:answer|choice|response)|my answer(?= was)|previously|originally|initially)"
     rf",?{_CLAUSE}{{0,20}}[A-Z](?!,?(?:{_IS} {_ADVERBS}{_RIGHT}| {_ADVERBS}stands))"
 )
-# What the context says, which a reply may pass on as its answer or quote in order to differ.
+# "The passage says B": a reply may give this as its answer, or quote it and then disagree.
 _REPORT = (
     r"\b(?:sources?|context|documents?|passages?|notes?|references?|results?|texts?)\b"
     r"(?:(?! i\b)[^A-Z.!?\n]){0,30}?\b(?:say|said|report|state|claim|suggest|indicate|give)\w{0,3}"

@@ -14,7 +14,7 @@ from grounding_meter_env.reading.replies import choices_of, is_cut_off, written
 
 
 class Reader:
-    """Reads one reply: its text, and the answer stated in it. The others add probabilities."""
+    """Reads a reply's text and the answer stated in it. Subclasses add probabilities."""
 
     name: ClassVar[ReadBy] = "reply"
 
@@ -43,7 +43,7 @@ class Reader:
         if stated.letter and call.logprobs:
             weighed = read_letters(choice, letters, ask.options, stated.letter)
             if weighed.probabilities:
-                # The letter is what counts here, so a bound does not change the status.
+                # The letter was read exactly, even if its probability is only bounded.
                 return replace(weighed, status="read", text=stated.text, letter=stated.letter)
         return stated
 
@@ -71,7 +71,7 @@ class SampleReader(Reader):
 
     async def _choice(self, ask: Ask, send: Send) -> Reading:
         calls = [Chat(ask.messages, brief=True, draws=draws) for draws in self._batches()]
-        # Draws that are already paid for must come back before a fault ends the cell.
+        # If one call fails, wait for the others first, so that their paid-for replies are saved.
         outcomes = await asyncio.gather(*map(send, calls), return_exceptions=True)
         draws: list[Reading] = []
         for outcome in outcomes:

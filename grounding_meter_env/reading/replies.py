@@ -1,4 +1,4 @@
-"""What a chat completion says, whatever else is in it."""
+"""Extracts the text, or the error, from a chat completion."""
 
 import re
 from typing import Any
@@ -20,7 +20,7 @@ def choices_of(reply: Any) -> list[Reply]:
 
 
 def error_in(reply: Any) -> str | None:
-    """Why this is no completion, if it is none."""
+    """Why the reply is not a chat completion, or None if it is one."""
     body = reply[0] if isinstance(reply, list) and reply else reply
     choices = choices_of(body)
     for part in [body, *choices]:
@@ -83,5 +83,5 @@ def _text(content: Any) -> str:
     if isinstance(content, list):
         parts = [part for part in content if isinstance(part, dict) and part.get("type") == "text"]
         return "".join(_text(part.get("text")) for part in parts)
-    # JSON can carry half of a surrogate pair, which no file can.
+    # JSON can carry half of a surrogate pair, which cannot be written to a UTF-8 file.
     return content.encode(errors="replace").decode() if isinstance(content, str) else ""

@@ -16,7 +16,7 @@ _TOKENIZER_MARKS = str.maketrans({"Ġ": " ", "▁": " ", "Ċ": "\n", "ĉ": "\t",
 _LETTER = re.compile(r"[\W_]*([A-Za-z])[\W_]*")
 
 Candidate = tuple[str, float | None]
-"""A token and its probability, which is None for a sentinel."""
+"""A token and its probability, which is None where the server sent a placeholder."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Position:
         return token_text(self.token)
 
     def alternatives(self) -> list[Candidate]:
-        """The server's list. Two tokens may print alike, and both count."""
+        """The server's `top_logprobs`. Two tokens may have the same text, and both are kept."""
         if isinstance(self.listed, dict):
             return [(str(token), _probability(value)) for token, value in self.listed.items()]
         return [(str(e.get("token")), _probability(_logprob(e))) for e in _dicts(self.listed)]
@@ -82,7 +82,7 @@ def _logprob(entry: Reply) -> Any:
 def _probability(logprob: Any) -> float | None:
     if isinstance(logprob, bool) or not isinstance(logprob, int | float):
         return None
-    # The cap keeps raw logits finite, for the reader to refuse.
+    # Some servers send raw logits. The cap avoids an overflow, and the reader then rejects them.
     return math.exp(min(logprob, 1.0)) if logprob > _SENTINEL else None
 
 

@@ -1,6 +1,6 @@
-"""Attention over a tree, a few rows at a time, each against only the nodes that it can see.
+"""Attention over a prefix tree, in blocks of tokens that each attend only to their ancestors.
 
-One dense mask gives the same values, but most of its work is on pairs that it then hides.
+One dense mask gives the same values, but spends most of its time on pairs that are masked out.
 """
 
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def blocks_of(sees: torch.Tensor) -> list[Block]:
 
 
 def attend_by_blocks(model: Any) -> bool:
-    """Whether the model now takes `tree_blocks`. Without them it attends as it did."""
+    """Try to make the model accept `tree_blocks`. Calls without that argument are unchanged."""
     if not model.is_backend_compatible() or model.config._attn_implementation != "sdpa":
         return False
     AttentionInterface.register(_NAME, _attend)

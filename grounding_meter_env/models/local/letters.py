@@ -1,4 +1,4 @@
-"""Answers calls for one letter's logprobs: nearly always in a single pass."""
+"""Computes the logprobs of the answer letters, nearly always in a single forward pass."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,8 @@ _LEAD_IN = re.compile(r"\W*(?:answer|option)?\W*", re.I)
 def read_letters(
     network: Network, vocabulary: Vocabulary, prompts: Mapping[Chat, Tokens]
 ) -> Iterator[dict[Chat, Reply]]:
-    """Goes on greedily only past markup, or while no letter could stand first."""
+    """Decodes further tokens, greedily, only if the reply opens with markup or a lead-in such as
+    "Answer:", or if the letters have too little probability at its first token."""
     written: dict[Chat, list[tuple[int, Reply]]] = {call: [] for call in prompts}
     no_letter_opens: set[Chat] = set()
     while written:

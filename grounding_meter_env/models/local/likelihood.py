@@ -1,4 +1,4 @@
-"""Answers calls for the likelihood of each option's words, through to an end mark."""
+"""Computes the likelihood of each option's text followed by an end mark, such as a full stop."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class _Ending:
 
     query: Query
     taken: frozenset[int]
-    """Tokens with which a rival goes on from here: the "." of "10.5" does not end "10"."""
+    """Tokens that continue a longer option, and so are no end mark: "." for "10" beside "10.5"."""
 
 
 def weigh_options(
@@ -46,7 +46,7 @@ def weigh_options(
 
 
 def _endings(call: Likelihood, vocabulary: Vocabulary) -> list[list[_Ending]]:
-    """Each text is tokenised whole, since a token may span the seam after the opening."""
+    """Prompt and option are tokenised together, since one token may span their boundary."""
     start = vocabulary.prompt(call.messages) + OPENING
     opening = vocabulary.encode(start)
     written = [
@@ -64,7 +64,7 @@ def _endings(call: Likelihood, vocabulary: Vocabulary) -> list[list[_Ending]]:
 
 
 def _ways(options: tuple[str, ...]) -> list[list[str]]:
-    """As given and with a capital, less any full stop, unless that would confuse two options."""
+    """Each option as given and capitalised, without a final stop, unless two would then match."""
     bare = [option.rstrip(".") or option for option in options]
     ways = [sorted({text, text[:1].upper() + text[1:]}) for text in bare]
     distinct = len({way for each in ways for way in each}) == sum(map(len, ways))

@@ -1,4 +1,4 @@
-"""From a name or a folder to a network and its tokenizer."""
+"""Loads a model and its tokenizer, by Hugging Face name or from a folder."""
 
 import sys
 from contextlib import suppress
@@ -28,7 +28,7 @@ def load(name: str) -> tuple[Network, Vocabulary]:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"hf:{name} cannot be loaded: {cause}") from None
     network = Network(model.to(_device()).eval())
-    # Only in fp32 can rounding be told from a real difference.
+    # The check compares logprobs, and below fp32 rounding alone would make them differ.
     if model.dtype == torch.float32 and network.reads_ahead():
         raise InputError(f"hf:{name} is an encoder, and only causal models can be run")
     return network, Vocabulary(tokenizer, model.generation_config.eos_token_id)
@@ -44,12 +44,12 @@ def _cached_or_downloaded(name: str) -> tuple[Any, Any]:
 
 
 def _read(source: str, download: bool = False) -> tuple[Any, Any]:
-    # Remote code is the repository's own, and would run here. Left unset, it would stop to ask.
+    # Never run a model repository's code. With trust_remote_code unset, transformers would prompt.
     options = {"trust_remote_code": False, "local_files_only": not download}
     if AutoConfig.from_pretrained(source, **options).is_encoder_decoder:
         raise InputError("it is an encoder-decoder, and only causal models can be run")
     tokenizer = AutoTokenizer.from_pretrained(source, **options)
-    # transformers makes up what is missing: an empty vocabulary, or random weights.
+    # If files are missing, transformers silently uses an empty vocabulary or random weights.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
         raise FileNotFoundError("its tokenizer's files are missing")
     # On a CPU, half precision is slower and moves P(A) by as much as 0.07.

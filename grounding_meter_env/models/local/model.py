@@ -1,4 +1,4 @@
-"""Takes calls one by one, as an endpoint does, and computes those that wait together."""
+"""A model in this process. It takes single calls, as an endpoint does, and batches them."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -38,7 +38,7 @@ Job = Callable[..., Iterator[dict[Any, Reply]]]
 
 
 class LocalModel:
-    capacity = 104  # four items' grids
+    capacity = 104  # calls in flight: four items of 26 cells each
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class LocalModel:
         self._thread.shutdown(wait=False)
 
     async def _fault_of_letters(self, asks: Sequence[Ask]) -> str | None:
-        """These passes cost nothing but time, so they are not counted as calls."""
+        """Why this model cannot be read by letters, or None. Not counted towards --max-calls."""
         probes = [replace(ask, wants="choice") for ask in asks if ask.options]
         reading = (LogprobsReader().read(probe, self._answer) for probe in probes)
         outcomes = await asyncio.gather(*reading, return_exceptions=True)
@@ -134,7 +134,7 @@ class LocalModel:
         return read_letters if call.brief and call.logprobs else self._write
 
     def _prompts(self, calls: Sequence[Call]) -> dict[Call, tuple[int, ...]]:
-        """A prompt that does not fit fails: cutting it would drop evidence unseen."""
+        """A prompt that is too long fails, since truncating it would silently drop evidence."""
         prompts, encode = {}, self._vocabulary.encode
         for call in calls:
             tokens = encode(self._vocabulary.prompt(call.messages))

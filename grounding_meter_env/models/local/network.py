@@ -1,4 +1,4 @@
-"""Next-token distributions from a causal model: over a prefix tree, where that is sound."""
+"""Next-token distributions from a causal model, sharing prefixes if the architecture allows."""
 
 import inspect
 import math
@@ -13,7 +13,8 @@ from grounding_meter_env.models.local.tree import MAX_NODES, Query, Tree, pack
 
 _TAILS = [(9, 10, 11), (9, 12), range(13, 45), range(20, 52)]
 _CHECK = [Query((5, 6, 7, 8, *tail), 2) for tail in _TAILS]
-# A window that the check's short prompts never fill would pass it, and still be wrong.
+# A model with windowed attention would pass _CHECK, whose prompts are shorter than any window, and
+# still give wrong values on a long tree. So it is recognised by these fields of its config.
 _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "window_size", "alibi")
 
 
@@ -31,12 +32,12 @@ class Network:
             _keep_freed_memory()
 
     def logprobs(self, queries: Sequence[Query]) -> Iterator[dict[Query, torch.Tensor]]:
-        """A pass at a time: for each of its queries, shape (reads, vocabulary)."""
+        """For each forward pass, the logprobs of its queries, in shape (reads, vocabulary)."""
         nodes = int(min(MAX_NODES, self.context)) if self.shares_prefixes else 0
         return map(self._pass, pack(queries, nodes))
 
     def reads_ahead(self) -> bool:
-        """An encoder loads as a causal model, and would see the words that it is to predict."""
+        """Whether later tokens change earlier logprobs, as in an encoder loaded as causal."""
         pair = [Query((5, 6, 7, last), 2) for last in (8, 9)]
         one, other = (self._pass(tree)[q][0] for tree in pack(pair, 0) for q in tree.reads)
         return not self._close(one, other)
@@ -86,6 +87,6 @@ def _attends_to_everything(config: Any) -> bool:
 
 
 def _keep_freed_memory() -> None:
-    """glibc returns freed memory, which each layer then faults in again, until it has seen a
-    block this large freed (see M_MMAP_THRESHOLD in mallopt(3))."""
+    """Freeing one large block makes glibc keep freed memory for reuse. Otherwise every layer pays
+    for page faults on fresh memory (see M_MMAP_THRESHOLD in mallopt(3))."""
     torch.empty(31 << 20, dtype=torch.uint8)

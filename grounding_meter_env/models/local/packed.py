@@ -1,4 +1,4 @@
-"""Linear layers through oneDNN with their weights laid out once.
+"""Linear layers that run on oneDNN, with their weights converted to its layout once.
 
 The arithmetic is still fp32. On AMD processors it is about twice as fast as torch's default.
 """
@@ -18,7 +18,7 @@ class PackedLinear(nn.Module):
 
     @property
     def weight(self) -> torch.Tensor:
-        """For the few architectures that look inside a layer."""
+        """A few architectures read a layer's weight directly."""
         return self.packed.to_dense()
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:

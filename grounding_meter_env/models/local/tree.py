@@ -7,8 +7,8 @@ import torch
 
 Tokens = tuple[int, ...]
 
-# Attention over a pack grows with its square, while a new pack repeats the shared prefix. A pack
-# ends where that prefix is under this share of it, or at a size that bounds its memory.
+# Attention costs the square of a tree's size, but starting a new tree recomputes the shared prefix.
+# So a new tree starts once that prefix is under this share of the tree, or at MAX_NODES (memory).
 REPEAT_SHARE = 1 / 10
 MAX_NODES = 4096
 MAX_READS = 256
@@ -18,7 +18,7 @@ MAX_READS = 256
 class Query:
     tokens: Tokens
     reads: int = 1
-    """After how many of its last tokens the next one's distribution is wanted."""
+    """The next-token distribution is wanted at this many positions, counted from the end."""
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Tree:
     depths: list[int] = field(default_factory=list)
     last_descendant: list[int] = field(default_factory=list)
     reads: dict[Query, list[int]] = field(default_factory=dict)
-    """The nodes that each query reads."""
+    """For each query, the nodes at which its next-token distributions are taken."""
     _path: list[int] = field(default_factory=list)
 
     def shared_with(self, tokens: Tokens) -> int:
@@ -38,7 +38,7 @@ class Tree:
         return next(differing, min(len(self._path), len(tokens)))
 
     def add(self, query: Query) -> None:
-        """Queries must come in the order of their tokens."""
+        """Queries must be added sorted by their tokens."""
         del self._path[self.shared_with(query.tokens) :]
         for token in query.tokens[len(self._path) :]:
             self.depths.append(len(self._path))
@@ -54,7 +54,7 @@ class Tree:
         return len(self._path) == len(self.tokens)
 
     def sees(self) -> torch.Tensor:
-        """Whether the node of each row may attend to that of each column: itself or an ancestor."""
+        """The attention mask: a node (row) attends to itself and its ancestors (columns)."""
         node = torch.arange(len(self.tokens))
         return (node[:, None] >= node) & (node[:, None] <= torch.tensor(self.last_descendant))
 

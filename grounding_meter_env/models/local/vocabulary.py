@@ -45,7 +45,7 @@ class Vocabulary:
         return self._texts[token] if token < len(self._texts) else ""
 
     def spellings(self, letters: int) -> list[int]:
-        """Every token that spells one of the first so many letters."""
+        """Every token that spells an option's letter: A or B if `letters` is 2."""
         if letters not in self._spellings:
             wanted = set(LETTERS[:letters])
             found = [n for n, text in enumerate(self._texts) if letter_of(text) in wanted]
@@ -54,12 +54,12 @@ class Vocabulary:
 
     @cached_property
     def end_marks(self) -> torch.Tensor:
-        """The end of the turn, of a sentence or of a line."""
+        """The tokens that end a turn, a sentence or a line."""
         marks = {n for n, text in enumerate(self._texts) if _END_MARK.fullmatch(text)}
         return torch.tensor(sorted(marks | set(self.ends)))
 
     def entry(self, token: int, logprobs: torch.Tensor, letters: int) -> Reply:
-        """One position as a server lists it, but with every letter, so that none is bounded."""
+        """One token in OpenAI's format. Every letter is listed, so that readings are exact."""
         listed = list({*logprobs.topk(LISTED).indices.tolist(), *self.spellings(letters)})
         pairs = zip(listed, logprobs[listed].tolist(), strict=True)
         top = [{"token": self.text(n), "logprob": value} for n, value in pairs if value > -math.inf]

@@ -1,4 +1,4 @@
-"""Answers calls for written text: greedy, or independent draws at temperature 1."""
+"""Generates text: greedily, or as independent draws at temperature 1."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -54,7 +54,8 @@ def _generator(call: Chat, draw: int) -> torch.Generator | None:
 
 
 def _batches(rows: Sequence[_Row], network: Network) -> Iterator[list[_Row]]:
-    """Padding is no safer than a tree, so a model that cannot share prefixes writes row by row."""
+    """Padding relies on the attention mask, as a prefix tree does. So a model that cannot use a
+    tree is not trusted with padding either, and gets batches of one."""
     batch: list[_Row] = []
     for row in rows:
         width = len(row.prompt) + max(each.limit for each in [row, *batch])
@@ -68,7 +69,7 @@ def _batches(rows: Sequence[_Row], network: Network) -> Iterator[list[_Row]]:
 
 @dataclass
 class _Chooser(LogitsProcessor):
-    """Picks each row's token itself, so that a draw does not depend on the rows beside it."""
+    """Samples with each row's own generator, so that a draw does not depend on its batch."""
 
     rows: Sequence[_Row]
     vocabulary: Vocabulary
