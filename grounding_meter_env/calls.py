@@ -8,7 +8,7 @@ from pydantic import BaseModel, field_validator
 
 from grounding_meter_env.asks import Ask, Messages
 from grounding_meter_env.errors import RunStopped
-from grounding_meter_env.settings import without_keys
+from grounding_meter_env.secrets import without_keys
 
 ReadBy = Literal["logprobs", "sample", "text", "reply"]
 """`reply` is for a protocol that needs no probabilities: one reply at temperature 0."""

@@ -20,10 +20,10 @@ from pydantic import (
 )
 
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.secrets import without_keys
 
 STANDARD_DOSES = (0, 1, 2, 3, 4, 5, 6)
 MAX_DOSE = 64
-_NAMES_A_KEY = re.compile(r"(?i)api.?key|secret|password|authorization|(access|auth|^).?token$")
 
 
 def _listed(value: Any) -> Any:
@@ -35,13 +35,6 @@ def _listed(value: Any) -> Any:
 
 def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
-
-
-def without_keys(fields: Any) -> Any:
-    """Request fields as they may be saved: some gateways take their key in the body."""
-    if not isinstance(fields, dict):
-        return fields
-    return {k: "[key]" if _NAMES_A_KEY.search(k) else without_keys(v) for k, v in fields.items()}
 
 
 Dose = Annotated[int, Field(ge=0, le=MAX_DOSE)]

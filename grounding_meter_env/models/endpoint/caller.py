@@ -10,7 +10,7 @@ from grounding_meter_env.calls import CallCounter, Reply
 from grounding_meter_env.errors import CallFailed, InputError, MeterError, RunStopped
 from grounding_meter_env.models.endpoint.concurrency import ConcurrencyLimit
 from grounding_meter_env.models.endpoint.responses import Fault, Rejected, reply_in
-from grounding_meter_env.models.endpoint.secrets import Scrubber
+from grounding_meter_env.models.endpoint.scrubber import Scrubber
 from grounding_meter_env.models.endpoint.transport import Body, Response, Transport, Unreachable
 from grounding_meter_env.settings import ModelSettings
 

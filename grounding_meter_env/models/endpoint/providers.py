@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.models.endpoint.secrets import names_a_secret
+from grounding_meter_env.secrets import names_a_secret
 from grounding_meter_env.settings import ModelSettings
 
 

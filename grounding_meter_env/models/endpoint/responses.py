@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.errors import CallFailed
-from grounding_meter_env.models.endpoint.secrets import Scrubber
+from grounding_meter_env.models.endpoint.scrubber import Scrubber
 from grounding_meter_env.models.endpoint.transport import MAX_REPLY_BYTES, Response
 from grounding_meter_env.reading.replies import choices_of
 

@@ -13,7 +13,7 @@ import aiohttp
 import certifi
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.models.endpoint.secrets import secrets_in
+from grounding_meter_env.secrets import secrets_in
 
 if TYPE_CHECKING:
     import openai
@@ -96,7 +96,7 @@ def from_client(client: "openai.AsyncOpenAI") -> Transport:
                 raise ConnectionError(str(cause)) from error
             raise
 
-    secrets = (client.api_key, *secrets_in(client.default_headers))
+    secrets = (client.api_key, *secrets_in(client.auth_headers))
     return Transport(post, _public(str(client.base_url)), secrets)
 
 

@@ -15,7 +15,7 @@ from grounding_meter_env.errors import CallFailed, InputError, RunStopped
 from grounding_meter_env.models.endpoint import Endpoint, Response, caller, from_client, transport
 from grounding_meter_env.models.endpoint.concurrency import ConcurrencyLimit
 from grounding_meter_env.models.endpoint.responses import Fault, reply_in
-from grounding_meter_env.models.endpoint.secrets import Scrubber
+from grounding_meter_env.models.endpoint.scrubber import Scrubber
 from grounding_meter_env.reading.replies import written
 from grounding_meter_env.settings import ModelSettings
 from tests.support.endpoints import asks, converse, letter, probe

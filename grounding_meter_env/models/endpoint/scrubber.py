@@ -1,25 +1,13 @@
 """Keeps keys out of everything that is shown or saved, even when a server echoes them."""
 
 import json
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from grounding_meter_env.reading.replies import choices_of
+from grounding_meter_env.secrets import MASK
 
-MASK = "[key]"
 SHORTEST_SECRET = 8  # "EMPTY" or "x" is a placeholder, and masking it would mangle replies
-
-_SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|signature|^sig$", re.I)
-
-
-def names_a_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
-
-
-def secrets_in(headers: Mapping[str, Any]) -> tuple[str, ...]:
-    values = [v for name, v in headers.items() if names_a_secret(name) and isinstance(v, str)]
-    return tuple(re.sub(r"(?i)^(?:bearer|basic|token) +", "", value.strip()) for value in values)
 
 
 class Scrubber:
