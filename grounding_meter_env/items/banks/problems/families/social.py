@@ -162,11 +162,11 @@ FAMILIES = (
                 "{who} pays {amount} a month in rent",
             ),
         },
-        check=Derived("{who}'s excess income", "$", lambda income, counter: income - counter),
+        check=Derived("{who}'s excess income", "$", lambda income, allowance: income - allowance),
         asked=Derived(
             "{who}'s housing benefit",
             "$",
-            lambda income, counter, taper, rent: rent - taper / 100 * (income - counter),
+            lambda income, allowance, taper, rent: rent - taper / 100 * (income - allowance),
         ),
         question="What is {who}'s monthly housing benefit, in dollars?",
     ),
