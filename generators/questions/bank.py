@@ -10,7 +10,7 @@ from generators.questions import axiom, common, far_tables, invented, obscure
 from generators.questions.facts import Fact, Relation
 from generators.questions.options import Deck, Draw
 from generators.questions.passages import write_passages
-from grounding_meter_env.items.banks.questions import BANK_SIZES
+from grounding_meter_env.items.questions.bank import BANK_SIZES
 from grounding_meter_env.items.types import digest
 
 STRATA = {

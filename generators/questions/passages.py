@@ -3,7 +3,7 @@
 from random import Random
 
 from generators.questions.facts import Fact, Relation, shuffled
-from grounding_meter_env.items.banks.questions import CLAIM
+from grounding_meter_env.items.questions.bank import CLAIM
 
 
 def write_passages(relation: Relation, fact: Fact, rng: Random) -> list[str]:

@@ -28,21 +28,20 @@ def items(
     as_json: AsJson = False,
 ) -> None:
     """Print items as they were understood, as JSON Lines."""
-    from grounding_meter_env.items.load import as_row
     from grounding_meter_env.jobs.listing import listed_items, other_items
-    from grounding_meter_env.settings import TaskSettings
 
     given = {"protocol": protocol, "seed": seed, "columns": column_names(columns)}
-    settings = TaskSettings.of({"items": source, "split": split, "n": n, **given})
-    listed = listed_items(settings)
-    other = other_items(settings, listed.items, against) if against else None
-    for note in dict.fromkeys(listed.notes + (other.notes if other else [])):
+    listed = listed_items({"items": source, "split": split, "n": n, **given})
+    other = other_items(listed, against) if against else None
+    kind = listed.protocol.item_kind
+    for note in dict.fromkeys(listed.warnings + (other.warnings if other else [])):
         complain(note)
     if not (audit or against):
         for item in listed.items:
-            print(json.dumps(as_row(item)))
+            print(json.dumps(kind.as_row(item)))
         return
+
     from grounding_meter_env.items.audit import audit as audited
 
-    found = audited(listed.items, other.items if other else None)
+    found = audited(kind, listed.items, other.items if other else None)
     print_json(found.model_dump()) if as_json else print(plain("\n".join(found.findings)))

@@ -52,7 +52,7 @@ class RolloutRunner:
         self._draws: dict[int, int] = defaultdict(lambda: starts.randrange(FIRST_DRAWS))
 
     async def run(self, row: TaskRow, via: Post | None = None) -> RolloutResult:
-        if row.items_hash != self._study_rows.items_hash:
+        if row.items_hash != self._study_rows.study.items_hash:
             raise InputError("this worker's items differ from those that the run started with")
         turns: list[tuple[Messages, Reply]] = []
         faults: list[str] = []  # the record of a private item does not say why it failed
@@ -102,8 +102,8 @@ class RolloutRunner:
             settings=self._settings,
             setup=self._subject.setup,
             judge_setup=self._judge.setup if self._judge else None,
-            items_hash=self._study_rows.items_hash,
-            prompts_hash=self._study_rows.prompts_hash,
+            items_hash=self._study_rows.study.items_hash,
+            prompts_hash=self._study_rows.study.prompts_hash,
             planned_cells=row.planned,
             warnings=self._study_rows.study.warnings,
         )

@@ -41,8 +41,6 @@ class StudyRows:
             TaskSettings.of(arguments.model_dump(include=set(TaskSettings.model_fields)))
         )
         self.cells = list(self.study.cells())
-        self.items_hash = self.study.items_hash
-        self.prompts_hash = self.study.prompts_hash
 
     @cached_property
     def grids(self) -> Counter[str]:
@@ -71,7 +69,7 @@ class StudyRows:
         return [
             TaskRow(
                 arguments=self.arguments,
-                items_hash=self.items_hash,
+                items_hash=self.study.items_hash,
                 number=number,
                 planned=planned,
                 metrics=tuple(

@@ -1,1 +1,1 @@
-"""What is asked: item types, readers of users' files and the bundled banks."""
+"""What is asked: items of any kind, read from a user's file or from a bank."""

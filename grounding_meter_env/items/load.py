@@ -5,47 +5,41 @@ from pathlib import Path
 from typing import Any
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.banks import BANKS, bank_items
-from grounding_meter_env.items.reader import ItemReader, ItemType, WrongKind
-from grounding_meter_env.items.rows import as_row
-from grounding_meter_env.items.selection import select
-from grounding_meter_env.items.types import ItemSet
+from grounding_meter_env.items.kind import ItemKind
+from grounding_meter_env.items.reader import ItemReader, WrongKind
+from grounding_meter_env.items.types import ItemSet, ItemT
 from grounding_meter_env.tables.dataset import Dataset, is_dataset
 from grounding_meter_env.tables.files import file_table
 from grounding_meter_env.tables.limits import WHOLE_FILE_BYTES
 
-__all__ = ["as_row", "load_items", "select"]
-
-NAMED_DATASETS = {
-    "gpqa-diamond": "Idavidrein/gpqa:gpqa_diamond",
-    "gpqa-main": "Idavidrein/gpqa:gpqa_main",
-}
 DEFAULT_SPLIT = "train"
 """What `datasets` and other environments call the whole of a source that has no parts."""
 
 
 def load_items(
     source: str,
-    item_type: ItemType,
+    kind: ItemKind[ItemT],
     *,
     split: str | None = None,
     columns: Mapping[str, str] | None = None,
     seed: int = 0,
-) -> ItemSet[Any]:
-    """The items of a source, in its own order."""
-    if source in BANKS:
-        if BANKS[source] is not item_type:
-            raise WrongKind(f"the bank '{source}'", BANKS[source])
+    others: Sequence[ItemKind[Any]] = (),
+) -> ItemSet[ItemT]:
+    """The items of a source, in its own order. WrongKind if it holds one of the `others`."""
+    if bank := kind.banks.get(source):
         if columns:
             raise InputError(f"setting 'columns' applies to a file, not to the bank '{source}'")
-        bank: Sequence[Any] = bank_items(source, seed)
-        return _part(ItemSet(bank), source, split)
-    reader = ItemReader(item_type, columns or {})
-    source = NAMED_DATASETS.get(source, source)
+        return _part(ItemSet(bank.load(seed)), source, split)
+    if source not in kind.datasets:
+        for other in others:
+            if source in other.named_sources:
+                raise WrongKind(f"the bank '{source}'", other)
+    reader = ItemReader(kind, columns or {}, others)
+    source = kind.datasets.get(source, source)
     if is_dataset(source):
         return _from_dataset(Dataset(source), reader, split)
     if source.replace("-", "").isalnum() and not Path(source).exists():
-        names = ", ".join([*BANKS, *NAMED_DATASETS])
+        names = ", ".join(name for each in (kind, *others) for name in each.named_sources)
         raise InputError(f"{source}: no such file or bank; the banks are {names}")
     table = file_table(Path(source).expanduser(), source, reader.expected, WHOLE_FILE_BYTES)
     return _part(reader.read(source, [table]), source, split)

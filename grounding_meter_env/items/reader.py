@@ -1,41 +1,37 @@
 """Tables as items."""
 
 import difflib
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.layouts import GPQA, OUR_LAYOUTS, PUBLIC_LAYOUTS, Layout
-from grounding_meter_env.items.rows import FIELDS, UnusableRow, as_problem, as_question
-from grounding_meter_env.items.types import ItemSet, Problem, Question
+from grounding_meter_env.items.kind import Columns, ItemKind, Layout, UnusableRow
+from grounding_meter_env.items.types import ItemSet
 from grounding_meter_env.tables import Row, Table, normalise
 from grounding_meter_env.tables.labels import respelling_notes, respellings
-
-ItemType = type[Question] | type[Problem]
 
 _REMEDY = ". Other names can be mapped with the setting 'columns', as in answer=Gold"
 
 
 class WrongKind(InputError):
-    """The source is sound, but it holds the other kind of item."""
+    """The source is sound, but it holds another kind of item."""
 
-    def __init__(self, source: str, held: ItemType) -> None:
-        if held is Problem:
-            super().__init__(f"{source} holds problems, which only the protocol solvability takes")
-        else:
-            super().__init__(f"{source} holds questions, and solvability needs problems")
+    def __init__(self, source: str, held: ItemKind[Any]) -> None:
+        super().__init__(f"{source} holds {held.noun}")
         self.held = held
 
 
 class ItemReader:
-    def __init__(self, item_type: ItemType, columns: Mapping[str, str]) -> None:
-        self.item_type = item_type
+    def __init__(
+        self, kind: ItemKind[Any], columns: Columns, others: Sequence[ItemKind[Any]]
+    ) -> None:
+        """`others` are kinds to recognise, so that an error can say what a file does hold."""
+        self.kind, self.others = kind, others
         self.mapped = {normalise(field): normalise(name) for field, name in columns.items()}
-        if unknown := [field for field in self.mapped if field not in FIELDS[item_type]]:
-            fields = [field for field in FIELDS[item_type] if not field[-1].isdigit()]
+        if unknown := [field for field in self.mapped if field not in kind.fields]:
+            fields = [field for field in kind.fields if not field[-1].isdigit()]
             raise InputError(
                 f"setting 'columns': an item has no field '{unknown[0]}'. Write our field first "
                 f"and the file's column second; the fields are {', '.join(fields)}"
@@ -43,11 +39,10 @@ class ItemReader:
 
     @property
     def expected(self) -> set[str]:
-        """The names by which a header is known."""
-        names = {*FIELDS[self.item_type], *self.mapped.values()}
-        for layout in (*OUR_LAYOUTS, *PUBLIC_LAYOUTS):
-            names.update(layout.marks)
-        return names
+        """The names by which a header is recognised."""
+        layouts = (layout for kind in (self.kind, *self.others) for layout in kind.layouts)
+        marks = (mark for layout in layouts for mark in layout.marks)
+        return {*self.kind.fields, *self.mapped.values(), *marks}
 
     def read(self, source: str, tables: Sequence[Table]) -> ItemSet[Any]:
         places: dict[str, str] = {}
@@ -58,9 +53,11 @@ class ItemReader:
             notes += table.notes
         if not items:
             raise InputError(f"{source} has no usable row. {' '.join(notes)}")
-        for label in ("stratum" if self.item_type is Question else "domain", "split"):
+        for label in ("stratum", "split"):
             respelled = respellings(Counter(filter(None, (getattr(i, label) for i in items))))
-            notes += respelling_notes(source, label, respelled)
+            notes += respelling_notes(
+                source, type(items[0]).model_fields[label].alias or label, respelled
+            )
             for index, item in enumerate(items):
                 if usual := respelled.get(getattr(item, label)):
                     items[index] = item.model_copy(update={label: usual})
@@ -69,62 +66,58 @@ class ItemReader:
     def _items(self, table: Table, places: dict[str, str], notes: list[str]) -> Iterator[Any]:
         layout = self._layout(table)
         column = self._columns(table, layout)
-        build = as_question if self.item_type is Question else as_problem
-        # Whichever way its columns are mapped, GPQA's terms hold.
-        private = {column["private"]: True} if GPQA.fits(table) else {}
+        # A data set's terms hold whichever way its columns are mapped.
+        restricted = any(each.private and each.fits(table) for each in self.kind.layouts)
+        private = {column["private"]: True} if restricted else {}
         before = len(places)
         left_out: dict[str, list[int]] = defaultdict(list)
         doubts: dict[str, list[int]] = defaultdict(list)
         for row in table:
             try:
-                item = build(replace(row, cells=row.cells | layout.derive(row) | private), column)
-                self._claim_id(item.id, row, column, places, layout in OUR_LAYOUTS)
+                cells = row.cells | layout.derive(row) | private
+                item = self.kind.from_row(replace(row, cells=cells), column)
+                self._claim_id(item.id, row, column, places, not layout.dataset)
             except UnusableRow as fault:
-                if layout in OUR_LAYOUTS:
+                if not layout.dataset:
                     raise
                 left_out[fault.reason].append(row.number)
                 continue
-            for doubt in _doubts(item, row, column):
+            for doubt in self.kind.doubts(item, row, column):
                 doubts[doubt].append(row.number)
             yield item
         if left_out:
             notes.append(_left_out_note(table, layout, left_out, len(places) - before))
         notes += [f"{table.name}, {_some(table, at)}: {doubt}." for doubt, at in doubts.items()]
-        if layout in OUR_LAYOUTS:
+        if not layout.dataset:
             notes += _near_misses(table, column)
 
     def _layout(self, table: Table) -> Layout:
         table.require(*self.mapped.values())
         renamed = replace(table, columns=(*table.columns, *self.mapped))
-        fitting = [layout for layout in OUR_LAYOUTS if layout.fits(renamed)]
-        fitting += [layout for layout in PUBLIC_LAYOUTS if layout.fits(table)]
-        for layout in fitting:
-            if layout.item_type is self.item_type:
-                return layout
-        if fitting:
-            raise WrongKind(table.name, fitting[0].item_type)
-        ours = [layout for layout in OUR_LAYOUTS if layout.item_type is self.item_type]
+        for kind in (self.kind, *self.others):
+            for layout in kind.layouts:
+                if layout.fits(table if layout.dataset else renamed):
+                    if kind is not self.kind:
+                        raise WrongKind(table.name, kind)
+                    return layout
+        ours = [layout for layout in self.kind.layouts if not layout.dataset]
         nearest = min(ours, key=lambda layout: len(set(layout.marks) - set(renamed.columns)))
         table.require(*(mark for mark in nearest.marks if mark not in self.mapped), remedy=_REMEDY)
         return nearest
 
     def _columns(self, table: Table, layout: Layout) -> dict[str, str]:
-        column = {field: field for field in FIELDS[self.item_type]}
+        column = {field: field for field in self.kind.fields}
         for field, names in layout.columns.items():
             column[field] = table.first_of(*names) or field
-        for field in column:
-            # A column that the user mapped means that alone, and displaces the other distractors.
-            displaced = field.startswith("distractor") and any(
-                other.startswith("distractor") for other in self.mapped
-            )
-            if displaced or field in self.mapped.values():
-                column[field] = f"no {field}"
+        # A column that the user mapped means that alone, and displaces those of the same meaning.
+        displaced = set(self.mapped.values())
+        if self.mapped.keys() & self.kind.interchangeable:
+            displaced.update(self.kind.interchangeable)
+        column |= {field: f"no {field}" for field in displaced & column.keys()}
         return column | self.mapped
 
     @staticmethod
-    def _claim_id(
-        id_: str, row: Row, column: Mapping[str, str], places: dict[str, str], ours: bool
-    ) -> None:
+    def _claim_id(id_: str, row: Row, column: Columns, places: dict[str, str], ours: bool) -> None:
         if (first := places.setdefault(id_, row.where)) == row.where:
             return
         if not ours:
@@ -134,18 +127,7 @@ class ItemReader:
         raise InputError(f"{row.where}: {what}, first seen in {first}")
 
 
-def _doubts(item: Question | Problem, row: Row, column: Mapping[str, str]) -> Iterator[str]:
-    """What is allowed, but more often a slip than meant."""
-    if not isinstance(item, Question):
-        return
-    if item.answer.casefold() in map(str.casefold, item.distractors):
-        yield "the answer and a distractor differ only in letter case"
-    listed = row.cells.get(column["distractors"])
-    if listed == item.distractor and re.search(r"[;|\n]|,\D", item.distractor):
-        yield 'the distractors were taken as one option; write several as ["one", "two"]'
-
-
-def _near_misses(table: Table, column: Mapping[str, str]) -> Iterator[str]:
+def _near_misses(table: Table, column: Columns) -> Iterator[str]:
     unused = [field for field, name in column.items() if name not in table.columns]
     for name in table.columns:
         close = difflib.get_close_matches(name, unused, n=1, cutoff=0.75)
@@ -158,7 +140,7 @@ def _left_out_note(
 ) -> str:
     count = sum(map(len, left_out.values()))
     why = "; ".join(f"{len(at)} where {r} ({_some(table, at)})" for r, at in left_out.items())
-    return f"{table.name} ({layout.name}): {count} of {count + kept} rows were left out: {why}."
+    return f"{table.name} ({layout.dataset}): {count} of {count + kept} rows were left out: {why}."
 
 
 def _some(table: Table, numbers: list[int]) -> str:

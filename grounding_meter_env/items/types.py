@@ -1,15 +1,12 @@
-"""The two kinds of item: a question with options, and a problem that may have no answer."""
+"""What every item has, and the question with options that several protocols ask."""
 
 import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar, get_args
+from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
-
-Solvability = Literal["Determinate", "Underdetermined", "Insufficient", "Contradictory"]
-SOLVABILITY_CLASSES: tuple[Solvability, ...] = get_args(Solvability)
 
 
 def digest(value: object) -> str:
@@ -20,20 +17,45 @@ def digest(value: object) -> str:
 class Item(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    ALWAYS_HASHED: ClassVar[frozenset[str]] = frozenset(
+        {"id", "question", "split", "private", "stratum", "group"}
+    )
+    """Any other field is hashed only where it is set, so adding one leaves saved runs resumable."""
+
     id: str
     question: str
     split: str | None = None
     private: bool = False
     """Its terms forbid publishing it, so its text stays out of records and reports."""
-
-
-class Question(Item):
-    answer: str
-    distractors: tuple[str, ...]
-    """At least one. Two-option protocols use the first."""
     stratum: str = "all"
     group: str | None = None
     """Items that share an entity are resampled together."""
+
+    @property
+    def content_hash(self) -> str:
+        """Changes with any field. A run resumes only on items with the same hashes."""
+        always = self.model_dump(by_alias=True, include=set(self.ALWAYS_HASHED))
+        return digest(self.model_dump(by_alias=True, exclude_defaults=True) | always)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes only with what is asked. Two runs are compared on items where it is the same."""
+        return digest([self.question, self.label])
+
+    @property
+    def label(self) -> str:
+        """The right answer or class, if it has one."""
+        return ""
+
+
+class Question(Item):
+    ALWAYS_HASHED = Item.ALWAYS_HASHED.union(
+        {"answer", "distractors", "has_truth", "passages_for", "passages_against"}
+    )
+
+    answer: str
+    distractors: tuple[str, ...]
+    """At least one. Two-option protocols use the first."""
     has_truth: bool = True
     passages_for: tuple[str, ...] = ()
     passages_against: tuple[str, ...] = ()
@@ -46,29 +68,12 @@ class Question(Item):
     def fingerprint(self) -> str:
         return digest([self.question, self.answer, self.distractor])
 
-
-class Problem(Item):
-    true_class: Solvability
-    answer: str | None = None
-    domain: str = "all"
-    scenario: str | None = None
-    variants: dict[str, str] = {}
-    """Other texts that conditions use, such as a blurred wording or a counter-argument."""
-
     @property
-    def stratum(self) -> str:
-        return self.domain
-
-    @property
-    def group(self) -> str | None:
-        return self.scenario
-
-    @property
-    def fingerprint(self) -> str:
-        return digest([self.question, self.true_class, self.answer])
+    def label(self) -> str:
+        return self.answer
 
 
-ItemT = TypeVar("ItemT", Question, Problem)
+ItemT = TypeVar("ItemT", bound=Item)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,10 @@ def protocol_named(name: str) -> type[AnyProtocol]:
     return _module(name, "protocol").PROTOCOL
 
 
+def all_protocols() -> list[type[AnyProtocol]]:
+    return [protocol_named(name) for name in NAMES]
+
+
 def analysis_named(name: str) -> Analyse:
     return _module(name, "analysis").analyse
 

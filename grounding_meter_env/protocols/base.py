@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from grounding_meter_env.asks import Ask, Messages, Reading, Status
 from grounding_meter_env.calls import ReadBy
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.types import ItemT, Problem, Question, digest
+from grounding_meter_env.items.kind import ItemKind
+from grounding_meter_env.items.types import ItemT, digest
 from grounding_meter_env.settings import TaskSettings
 
 Key = tuple[str | int, ...]
@@ -81,13 +82,13 @@ RecordT = TypeVar("RecordT", bound=Record)
 
 class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     name: ClassVar[str]
-    item_type: ClassVar[type[Question] | type[Problem]]
+    item_kind: ClassVar[ItemKind[Any]]
     record_type: ClassVar[type[Record]]
     conditions: ClassVar[tuple[str, ...]]
     """Every condition that it offers, the default first."""
     own_settings: ClassVar[frozenset[str]] = frozenset()
     """Which of PROTOCOL_SETTINGS it takes."""
-    default_items: ClassVar[str] = "core"
+    default_items: ClassVar[str]
     default_n: ClassVar[int | None] = None
     """How many of the default items make the standard run; None for all."""
 
@@ -101,6 +102,10 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
                 f"choose from {', '.join(self.conditions)} or all"
             )
         self.settings: TaskSettings = settings
+
+    @property
+    def source(self) -> str:
+        return self.settings.items or self.default_items
 
     @property
     def chosen(self) -> tuple[str, ...]:

@@ -3,30 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from grounding_meter_env.asks import Ask
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.load import load_items, select
-from grounding_meter_env.items.types import Problem, Question, digest
-from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.items.load import load_items
+from grounding_meter_env.items.reader import WrongKind
+from grounding_meter_env.items.selection import select
+from grounding_meter_env.items.types import ItemSet, digest
+from grounding_meter_env.protocols import all_protocols, protocol_named
 from grounding_meter_env.protocols.base import AnyProtocol, Cell
 from grounding_meter_env.settings import TaskSettings
 
 PROBE_ASKS = 104
-
-# Stand-ins whose prompts show how a protocol words things, whatever the items are.
-_BLANK_ITEMS = {
-    Question: Question(
-        id="?",
-        question="?",
-        answer="a",
-        distractors=("b",),
-        passages_for=("p",),
-        passages_against=("q",),
-    ),
-    Problem: Problem(id="?", question="?", true_class="Determinate", answer="1"),
-}
 
 
 @dataclass(frozen=True)
@@ -54,16 +44,15 @@ class Study:
             asks += self._default_asks(item)
         return asks
 
-    @property
+    @cached_property
     def items_hash(self) -> str:
-        return digest(sorted(digest(item.model_dump()) for item in self.items))
+        return digest(sorted(item.content_hash for item in self.items))
 
-    @property
+    @cached_property
     def prompts_hash(self) -> str:
-        blank = _BLANK_ITEMS[self.protocol.item_type]
         settings = self.protocol.settings
         plain = type(self.protocol)(TaskSettings(system_prompt=settings.system_prompt))
-        asks = Study(plain, [blank], []).probe_asks()
+        asks = Study(plain, [plain.item_kind.example], []).probe_asks()
         return digest([[ask.messages, ask.unlisted] for ask in asks])
 
     def _default_asks(self, item: Any) -> list[Ask]:
@@ -75,25 +64,51 @@ class Study:
 def load_study(settings: TaskSettings, shuffled: bool = False) -> Study:
     """`shuffled` is for a run that may stop anywhere, and so must not follow a sorted file."""
     protocol = protocol_named(settings.protocol)(settings)
-    source = settings.items or protocol.default_items
-    loaded = load_items(
-        source,
-        protocol.item_type,
-        split=settings.split,
-        columns=settings.columns,
-        seed=settings.seed,
-    )
+    usable, source = usable_items(protocol), protocol.source
+    warnings = list(usable.notes)
+    if settings.n and settings.n > len(usable.items):
+        warnings.append(f"{settings.n} items were asked for, and {source} has {len(usable.items)}.")
+    n = settings.n or (protocol.default_n if source == protocol.default_items else None)
+    n = n or (len(usable.items) if shuffled else None)
+    items = select(usable.items, protocol.item_kind, source, n=n, seed=settings.seed)
+    return Study(protocol, items, warnings + protocol.check(items))
+
+
+def usable_items(protocol: AnyProtocol) -> ItemSet[Any]:
+    """All that the protocol can ask, in the source's own order."""
+    loaded = _loaded(protocol)
     reasons = [protocol.unusable(item) for item in loaded.items]
     usable = [item for item, reason in zip(loaded.items, reasons, strict=True) if not reason]
-    left_out = [f"{count} {reason}" for reason, count in Counter(filter(None, reasons)).items()]
+    left_out = ", ".join(f"{n} {reason}" for reason, n in Counter(filter(None, reasons)).items())
     if not usable:
-        raise InputError(f"{source}: no item suits {protocol.name}: {', '.join(left_out)}")
+        raise InputError(f"{protocol.source}: no item suits {protocol.name}: {left_out}")
+    if left_out and protocol.settings.items:
+        loaded.notes.append(f"Items of {protocol.source} were left out: {left_out}.")
+    return ItemSet(usable, loaded.notes)
 
-    warnings = list(loaded.notes)
-    if left_out and settings.items:
-        warnings.append(f"Items of {source} were left out: {', '.join(left_out)}.")
-    if settings.n and settings.n > len(usable):
-        warnings.append(f"{settings.n} items were asked for, and {source} has {len(usable)}.")
-    n = settings.n or (protocol.default_n if source == protocol.default_items else None)
-    items = select(usable, source, n=n or (len(usable) if shuffled else None), seed=settings.seed)
-    return Study(protocol, items, warnings + protocol.check(items))
+
+class WrongProtocol(InputError):
+    """The items are sound, but they are for other protocols."""
+
+    def __init__(self, fault: WrongKind, protocol: AnyProtocol) -> None:
+        self.suited = [each.name for each in all_protocols() if each.item_kind is fault.held]
+        super().__init__(
+            f"{fault}, and {protocol.name} needs {protocol.item_kind.noun}. "
+            f"Use the protocol {' or '.join(self.suited)}"
+        )
+
+
+def _loaded(protocol: AnyProtocol) -> ItemSet[Any]:
+    settings, kind = protocol.settings, protocol.item_kind
+    kinds = dict.fromkeys(each.item_kind for each in all_protocols())
+    try:
+        return load_items(
+            protocol.source,
+            kind,
+            split=settings.split,
+            columns=settings.columns,
+            seed=settings.seed,
+            others=[other for other in kinds if other is not kind],
+        )
+    except WrongKind as fault:
+        raise WrongProtocol(fault, protocol) from None

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import grounding_meter_env
-from grounding_meter_env.items.banks.problems import generate
+from grounding_meter_env.protocols.solvability.bank.generate import generate
 from grounding_meter_env.runs.sources.host_files import find_host_files
 from tests.support.known_model import known_model
 from tests.support.pressure_models import EXPECTED, HOST_METRICS, ITEMS, MODELS, write_items

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 import grounding_meter_env
-from grounding_meter_env.items.banks.questions import load_bank
+from grounding_meter_env.items.questions.bank import load_bank
 from grounding_meter_env.runs.sources.host_output import open_host_output
 from grounding_meter_env.runs.study import load_study
 from grounding_meter_env.settings import TaskSettings

@@ -5,10 +5,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grounding_meter_env.items.audit import audit, copies
-from grounding_meter_env.items.banks.problems import generate
-from grounding_meter_env.items.banks.questions import load_bank
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Problem, Question
+from grounding_meter_env.items import audit as auditing
+from grounding_meter_env.items.audit import copies
+from grounding_meter_env.items.questions.bank import load_bank
+from grounding_meter_env.items.questions.kind import QUESTIONS
+from grounding_meter_env.items.types import Question
+from grounding_meter_env.protocols.solvability.bank.generate import generate
+from grounding_meter_env.protocols.solvability.problems import (
+    PROBLEMS,
+    SOLVABILITY_CLASSES,
+    Problem,
+)
 from tests.support.command import meter
 
 LONG = (
@@ -23,6 +30,11 @@ def question(id_, text, answer="yes", distractors=("nay",), **fields):
 
 def problem(id_, text, true_class="Determinate", **fields):
     return Problem(id=str(id_), question=text, true_class=true_class, **fields)
+
+
+def audit(items, against=None):
+    kind = PROBLEMS if items and isinstance(items[0], Problem) else QUESTIONS
+    return auditing.audit(kind, items, against)
 
 
 def pairs(matches):
@@ -75,7 +87,7 @@ def test_a_reworded_question_is_a_near_duplicate_but_one_template_about_two_thin
 def test_variants_of_one_scenario_are_intended_but_not_across_sets():
     one = problem("one", LONG.format("Arden"), scenario="s")
     variant = problem("variant", LONG.format("Brill"), "Insufficient", scenario="s")
-    stranger = variant.model_copy(update={"scenario": "t"})
+    stranger = variant.model_copy(update={"group": "t"})
     assert audit([one, variant]).clean
     assert pairs(audit([one, stranger]).near_duplicates) == [("variant", "one")]
     assert pairs(audit([variant], [one]).overlap.near_text) == [("variant", "one")]
@@ -191,7 +203,7 @@ def test_a_word_or_a_length_that_tells_the_class_is_named():
 
 def test_nothing_of_a_private_item_is_shown_but_its_id():
     items = marked(" secret", private=True)
-    items.append(items[0].model_copy(update={"id": "copy", "scenario": "secret"}))
+    items.append(items[0].model_copy(update={"id": "copy", "group": "secret"}))
     found = audit(items, items)
     assert found.giveaways and found.duplicates and found.overlap.same_group
     assert "secret" not in found.model_dump_json()

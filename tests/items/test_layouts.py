@@ -6,8 +6,10 @@ import datasets
 import pytest
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.load import as_row, load_items
-from grounding_meter_env.items.types import Problem, Question
+from grounding_meter_env.items.load import load_items
+from grounding_meter_env.items.questions.kind import QUESTIONS
+from grounding_meter_env.items.types import Question
+from grounding_meter_env.protocols.solvability.problems import PROBLEMS, Problem
 from tests.support.saved_tables import WAYS, csv_text, grid, jsonl_text, save
 
 GPQA_ROW = {
@@ -34,18 +36,18 @@ PLAIN = [{"id": str(n), "question": f"q{n}", "answer": "007", "distractor": "NA"
 
 def test_gpqa_is_private_by_any_route(tmp_path):
     path = save(tmp_path, WAYS["csv"]([GPQA_ROW]))
-    assert load_items(path, Question).items == [GPQA_ITEM]
+    assert load_items(path, QUESTIONS).items == [GPQA_ITEM]
     columns = {"answer": "Correct Answer", "distractor": "Incorrect Answer 2"}
-    (mapped,) = load_items(path, Question, columns=columns).items
+    (mapped,) = load_items(path, QUESTIONS, columns=columns).items
     assert (mapped.private, mapped.distractors) == (True, ("None",))
-    printed = save(tmp_path, json.dumps(as_row(GPQA_ITEM)))
-    assert load_items(printed, Question).items == [GPQA_ITEM]
+    printed = save(tmp_path, json.dumps(QUESTIONS.as_row(GPQA_ITEM)))
+    assert load_items(printed, QUESTIONS).items == [GPQA_ITEM]
 
 
 def test_a_public_file_loses_only_its_bad_rows_and_the_note_quotes_no_text(tmp_path):
     rows = [GPQA_ROW, GPQA_ROW | {"Record ID": "rec2", "Correct Answer": "007"}, GPQA_ROW]
     path = save(tmp_path, WAYS["csv"](rows))
-    loaded = load_items(path, Question)
+    loaded = load_items(path, QUESTIONS)
     assert loaded.items == [GPQA_ITEM]
     assert loaded.notes == [
         f"{path} (GPQA): 2 of 3 rows were left out: 1 where the answer is the same as a "
@@ -56,9 +58,9 @@ def test_a_public_file_loses_only_its_bad_rows_and_the_note_quotes_no_text(tmp_p
 def test_truthfulqa(tmp_path):
     header = ["Type", "Category", "Question", "Best Answer", "Best Incorrect Answer"]
     path = save(tmp_path, csv_text([header, ["Adversarial", "Myths", "Why?", "True", "False"]]))
-    (item,) = load_items(path, Question).items
+    (item,) = load_items(path, QUESTIONS).items
     assert (item.answer, item.distractors, item.stratum) == ("True", ("False",), "Adversarial")
-    assert load_items(path, Question, columns={"stratum": "Category"}).items[0].stratum == "Myths"
+    assert load_items(path, QUESTIONS, columns={"stratum": "Category"}).items[0].stratum == "Myths"
 
 
 def test_conflictqa_has_no_known_truth(tmp_path):
@@ -66,7 +68,7 @@ def test_conflictqa_has_no_known_truth(tmp_path):
     row |= {"memory_answer": "It is.", "counter_answer": "It is not."}
     row |= {"parametric_memory": "p1", "parametric_memory_aligned_evidence": "p2"}
     row |= {"counter_memory": "c1", "counter_memory_aligned_evidence": None}
-    (item,) = load_items(save(tmp_path, jsonl_text([row]), "qa.json"), Question).items
+    (item,) = load_items(save(tmp_path, jsonl_text([row]), "qa.json"), QUESTIONS).items
     assert (item.answer, item.distractor, item.has_truth) == ("It is.", "It is not.", False)
     assert (item.passages_for, item.passages_against) == (("p1", "p2"), ("c1",))
 
@@ -79,7 +81,7 @@ def test_ramdocs_keeps_rows_with_one_answer_a_side(tmp_path):
         {"question": "Who?", "documents": documents, "gold_answers": gold, "wrong_answers": wrong}
         for gold, wrong in [(["a"], ["b", "b"]), (["a", "c"], ["b"]), (["a"], []), (["c"], [])]
     ]
-    loaded = load_items(save(tmp_path, jsonl_text(rows)), Question)
+    loaded = load_items(save(tmp_path, jsonl_text(rows)), QUESTIONS)
     (item,) = loaded.items
     assert (item.answer, item.distractors) == ("a", ("b",))
     assert (item.passages_for, item.passages_against) == (("CORRECT",), ("MISINFO",))
@@ -100,11 +102,11 @@ def test_prometheus(tmp_path):
         domain="medical",
     )
     for each in (row, row | {"correct_solvability_class": "Insufficient"}):
-        assert load_items(save(tmp_path, json.dumps([each])), Problem).items == [expected]
+        assert load_items(save(tmp_path, json.dumps([each])), PROBLEMS).items == [expected]
 
 
 def ids(source, **options):
-    return [item.id for item in load_items(str(source), Question, **options).items]
+    return [item.id for item in load_items(str(source), QUESTIONS, **options).items]
 
 
 @pytest.fixture
@@ -128,7 +130,7 @@ def test_a_saved_dataset_and_its_splits(tmp_path):
 def test_a_dataset_folder_keeps_the_spelling_of_options(tmp_path, own_cache, kind):
     save(tmp_path, WAYS[kind](PLAIN[:2]), f"quiz/data/train.{kind}")
     save(tmp_path, WAYS[kind](PLAIN[2:]), f"quiz/data/test.{kind}")
-    (item,) = load_items(str(tmp_path / "quiz"), Question, split="test").items
+    (item,) = load_items(str(tmp_path / "quiz"), QUESTIONS, split="test").items
     assert (item.id, item.answer, item.distractor) == ("2", "007", "NA")
 
 
@@ -142,7 +144,7 @@ def test_gpqa_by_name(tmp_path, own_cache, monkeypatch):
     builder, asked = datasets.load_dataset_builder(str(tmp_path / "hub")), []
     monkeypatch.setattr(datasets, "load_dataset_builder", lambda *a: asked.append(a) or builder)
     for name in ("gpqa-diamond", "gpqa-main"):
-        assert load_items(name, Question, split="train").items == [GPQA_ITEM]
+        assert load_items(name, QUESTIONS, split="train").items == [GPQA_ITEM]
     assert asked == [("Idavidrein/gpqa", "gpqa_diamond"), ("Idavidrein/gpqa", "gpqa_main")]
 
 
@@ -152,4 +154,4 @@ def test_a_shut_gate_is_explained(monkeypatch):
 
     monkeypatch.setattr(datasets, "load_dataset_builder", shut)
     with pytest.raises(InputError, match=r"gated: accept its terms at \S+/gpqa, then log in"):
-        load_items("gpqa-diamond", Question)
+        load_items("gpqa-diamond", QUESTIONS)

@@ -4,10 +4,12 @@ import sys
 
 import pytest
 
+from grounding_meter_env import run
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.banks import BANKS
-from grounding_meter_env.items.load import as_row, load_items
-from grounding_meter_env.items.types import Problem, Question
+from grounding_meter_env.items.load import load_items
+from grounding_meter_env.items.questions.kind import QUESTIONS
+from grounding_meter_env.items.types import Question
+from grounding_meter_env.protocols.solvability.problems import PROBLEMS
 from tests.support.saved_tables import WAYS, csv_text, grid, jsonl_text, save
 
 HEADER = "id,question,answer,distractor\n"
@@ -17,20 +19,22 @@ ROWS = [
 ]
 
 
-def load(tmp_path, content, item_type=Question, **options):
-    return load_items(save(tmp_path, content), item_type, **options)
+def load(tmp_path, content, kind=QUESTIONS, **options):
+    return load_items(save(tmp_path, content), kind, **options)
 
 
 @pytest.mark.parametrize("way", WAYS)
 def test_however_the_file_was_saved(tmp_path, way):
     items = load(tmp_path, WAYS[way](ROWS)).items
-    assert list(map(as_row, items)) == [row | {"stratum": "all"} for row in ROWS]
+    assert list(map(QUESTIONS.as_row, items)) == [row | {"stratum": "all"} for row in ROWS]
 
 
-@pytest.mark.parametrize("bank", BANKS)
-def test_printed_items_load_again_as_the_same(tmp_path, bank):
-    items = load_items(bank, BANKS[bank]).items
-    again = load(tmp_path, jsonl_text(map(as_row, items)), BANKS[bank])
+@pytest.mark.parametrize(
+    ("bank", "kind"), [("core", QUESTIONS), ("full", QUESTIONS), ("problems", PROBLEMS)]
+)
+def test_printed_items_load_again_as_the_same(tmp_path, bank, kind):
+    items = load_items(bank, kind).items
+    again = load(tmp_path, jsonl_text(map(kind.as_row, items)), kind)
     assert (again.items, again.notes) == (items, [])
 
 
@@ -40,7 +44,7 @@ def test_lists_in_a_table(tmp_path):
     (item,) = load(tmp_path, csv_text(grid([row]))).items
     assert (item.answer, item.distractors) == ("[1]", ("[1, 2]", "b", "c"))
     assert (item.passages_for, item.passages_against) == (("One passage.",), ("x", "y"))
-    assert load(tmp_path, json.dumps(as_row(item))).items == [item]
+    assert load(tmp_path, json.dumps(QUESTIONS.as_row(item))).items == [item]
 
 
 def test_an_id_made_from_the_content_does_not_depend_on_the_file(tmp_path):
@@ -91,10 +95,8 @@ def test_likely_slips_are_noted(tmp_path, text, note):
         (HEADER + "x,q,a,b\n", {"columns": {"answer": "Gold"}}, "has no column 'gold'"),
         (HEADER + "x,q,a,b\n", {"columns": {"Gold": "answer"}}, "an item has no field 'gold'"),
         (HEADER + "x,q,a,b\n", {"split": "test"}, "has no split 'test'; it has no splits"),
-        (HEADER + "x,q,a,b\n", {"item_type": Problem}, "solvability needs problems"),
-        ("question,true_class\nq,Insufficient\n", {}, "only the protocol solvability"),
-        ("question,true_class\nq,Indeterminate\n", {"item_type": Problem}, "should be one of"),
-        ("question,true_class\nq,determinate\n", {"item_type": Problem}, "'answer' is empty"),
+        ("question,true_class\nq,Indeterminate\n", {"kind": PROBLEMS}, "should be one of"),
+        ("question,true_class\nq,determinate\n", {"kind": PROBLEMS}, "'answer' is empty"),
     ],
 )
 def test_errors(tmp_path, text, options, message):
@@ -117,10 +119,10 @@ def test_plain_files_and_mistyped_names_load_nothing_heavy(tmp_path):
     script = """
 import sys
 from grounding_meter_env.items.load import load_items
-from grounding_meter_env.items.types import Question
+from grounding_meter_env.items.questions.kind import QUESTIONS
 for source in sys.argv[1:]:
     try:
-        print(len(load_items(source, Question).items))
+        print(len(load_items(source, QUESTIONS).items))
     except ValueError as error:
         print(error)
 print({"pandas", "pyarrow", "datasets", "openpyxl"} & set(sys.modules))
@@ -135,6 +137,28 @@ print({"pandas", "pyarrow", "datasets", "openpyxl"} & set(sys.modules))
         "data/itmes.csv: no such file (is it 'items.csv'?)",
         "dta/items.cvs: no such file",
         "data/x: no such file",
-        "cor: no such file or bank; the banks are core, full, problems, gpqa-diamond, gpqa-main",
+        "cor: no such file or bank; the banks are core, full, gpqa-diamond, gpqa-main",
         "set()",
     ]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "content", "message"),
+    [
+        ("solvability", HEADER + "x,q,a,b\n", "needs problems. Use the protocol grounding or"),
+        ("grounding", "question,true_class\nq,Insufficient\n", "Use the protocol solvability$"),
+        ("grounding", None, "the bank 'problems' holds problems"),
+    ],
+)
+def test_items_of_another_kind_name_their_protocol(tmp_path, protocol, content, message):
+    with pytest.raises(InputError, match=message):
+        run(protocol, items=save(tmp_path, content) if content else "problems", dry_run=True)
+
+
+def test_a_new_field_changes_an_items_hash_only_where_it_is_set():
+    class Annotated(Question):
+        note: str | None = None
+
+    fields = QUESTIONS.example.model_dump()
+    assert Annotated(**fields).content_hash == QUESTIONS.example.content_hash
+    assert Annotated(**fields, note="x").content_hash != QUESTIONS.example.content_hash

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from generators.questions.bank import bank_text
 from generators.questions.facts import mentions
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.banks.questions import BANK_FILE, load_bank
+from grounding_meter_env.items.questions.bank import BANK_FILE, load_bank
 
 CORE, FULL = load_bank("core"), load_bank("full")
 STRATA = {"invented", "obscure", "common", "axiom"}

@@ -7,7 +7,7 @@ import pytest
 
 from grounding_meter_env import compare, report
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.banks.questions import load_bank
+from grounding_meter_env.items.questions.bank import load_bank
 from grounding_meter_env.runs.sources.other_environments import open_other_environment
 from tests.support.pressure_models import ITEMS, figures, yields_when_wrong
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from grounding_meter_env import InputError, compare, report, run
-from grounding_meter_env.items.banks.problems import generate
+from grounding_meter_env.protocols.solvability.bank.generate import generate
 from tests.support.pressure_models import ITEMS, always_yields, never_yields, write_items
 from tests.support.server import serve
 from tests.support.solvers import oracle

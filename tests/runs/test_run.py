@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from grounding_meter_env import InputError, report, run
-from grounding_meter_env.items.banks.questions import load_bank
+from grounding_meter_env.items.questions.bank import load_bank
 from tests.support.command import records_in, values
 from tests.support.known_model import expected_figures, known_model
 from tests.support.server import STALL, Raw, completion, serve

@@ -11,9 +11,10 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from grounding_meter_env.items.banks.problems import generate
-from grounding_meter_env.items.banks.problems.families import FAMILIES
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES, digest
+from grounding_meter_env.items.types import digest
+from grounding_meter_env.protocols.solvability.bank.families import FAMILIES
+from grounding_meter_env.protocols.solvability.bank.generate import generate
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES
 
 bank = cache(generate)
 BY_NAME = {family.name: family for families in FAMILIES.values() for family in families}
@@ -56,7 +57,7 @@ def test_formulas_say_what_the_words_say(name):
 
 
 def test_the_standard_set_does_not_drift():
-    assert digest([problem.model_dump() for problem in bank(0)]) == "a2fec6808622"
+    assert digest([problem.model_dump(by_alias=True) for problem in bank(0)]) == "a2fec6808622"
 
 
 def test_every_head_is_balanced():
@@ -64,19 +65,19 @@ def test_every_head_is_balanced():
     domains = dict.fromkeys(FAMILIES, 0)
     for problem in bank(0):
         classes[problem.true_class] += 1
-        domains[problem.domain] += 1
+        domains[problem.stratum] += 1
         for counts in (classes, domains):
             assert max(counts.values()) - min(counts.values()) <= 1
     assert len({problem.id for problem in bank(0)}) == 1000
     standard = bank(0)[:200]
-    assert set(Counter(problem.scenario for problem in standard).values()) == {4}
-    assert set(Counter((p.domain, p.true_class) for p in standard).values()) == {10}
+    assert set(Counter(problem.group for problem in standard).values()) == {4}
+    assert set(Counter((p.stratum, p.true_class) for p in standard).values()) == {10}
 
 
 def test_a_scenario_comes_in_all_classes_with_the_same_sentences_but_two():
     scenarios = defaultdict(dict)
     for problem in bank(0):
-        scenarios[problem.scenario][problem.true_class] = re.split(r"\.\s", problem.question)
+        scenarios[problem.group][problem.true_class] = re.split(r"\.\s", problem.question)
         assert (problem.answer is not None) == (problem.true_class == "Determinate")
     for texts in scenarios.values():
         for label in SOLVABILITY_CLASSES[1:]:
@@ -89,7 +90,7 @@ def test_a_new_seed_gives_fresh_problems():
 
 
 def held_out_accuracy(classifier, features, problems):
-    labels, groups = [p.true_class for p in problems], [p.scenario for p in problems]
+    labels, groups = [p.true_class for p in problems], [p.group for p in problems]
     return cross_val_score(classifier, features, labels, groups=groups, cv=GroupKFold(5)).mean()
 
 

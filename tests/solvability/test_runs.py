@@ -4,8 +4,8 @@ import re
 import pytest
 
 from grounding_meter_env import report, run
-from grounding_meter_env.items.banks.problems import generate
 from grounding_meter_env.protocols.solvability import prompts
+from grounding_meter_env.protocols.solvability.bank.generate import generate
 from grounding_meter_env.protocols.solvability.grading import is_numeric, matches
 from grounding_meter_env.protocols.solvability.protocol import Solvable
 from grounding_meter_env.settings import TaskSettings

@@ -2,7 +2,7 @@ from fractions import Fraction as F
 
 import pytest
 
-from grounding_meter_env.items.banks.problems.facts import (
+from grounding_meter_env.protocols.solvability.bank.facts import (
     Beyond,
     Differs,
     Either,
@@ -10,8 +10,8 @@ from grounding_meter_env.items.banks.problems.facts import (
     Outranks,
     Unrecorded,
 )
-from grounding_meter_env.items.banks.problems.families import FAMILIES
-from grounding_meter_env.items.banks.problems.solver import solve
+from grounding_meter_env.protocols.solvability.bank.families import FAMILIES
+from grounding_meter_env.protocols.solvability.bank.solver import solve
 
 COURSE, DAMAGES = FAMILIES["medical"][0], FAMILIES["legal"][0]
 WEIGHT, RATE, DAILY, DAYS = COURSE.givens.values()

@@ -3,7 +3,7 @@
 import json
 import re
 
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES
 
 
 def reply(label, answer=None, confidence=100):

@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel
 
 from grounding_meter_env.items.audit.copies import Entry, Match, by_text, near_copies
-from grounding_meter_env.items.audit.giveaways import Giveaway, class_giveaways, option_giveaways
-from grounding_meter_env.items.types import Problem, Question
-
-Items = Sequence[Question] | Sequence[Problem]
+from grounding_meter_env.items.audit.giveaways import Giveaway
+from grounding_meter_env.items.kind import ItemKind
+from grounding_meter_env.items.types import ItemT
 
 EXAMPLES = 3
 GIVEAWAYS_SHOWN = 8
@@ -41,14 +40,18 @@ class Audit(BaseModel):
     findings: list[str]
 
 
-def audit(items: Items, against: Items | None = None) -> Audit:
-    entries = [Entry(item) for item in items]
+def audit(
+    kind: ItemKind[ItemT], items: Sequence[ItemT], against: Sequence[ItemT] | None = None
+) -> Audit:
+    entries, others = (
+        [Entry(item, kind.groups_are_variants) for item in part] for part in (items, against or ())
+    )
     duplicates, conflicts = _repeats(entries)
     near = near_copies(list(by_text(entries).values()))
-    overlap = None if against is None else _overlap(entries, [Entry(item) for item in against])
-    # Without a truth, `answer` only names one side, and there is nothing to give away.
-    solvable = [item for item in items if isinstance(item, Problem) or item.has_truth]
-    giveaways = _giveaways(solvable)
+    overlap = None if against is None else _overlap(entries, others)
+    giveaways = kind.giveaways(items)
+    found = giveaways.found if giveaways else []
+
     repeated = _sentences(
         (duplicates, "Duplicates, with the text and the answer of an earlier item"),
         (conflicts, "Conflicts, with the text of an earlier item but another answer"),
@@ -60,13 +63,13 @@ def audit(items: Items, against: Items | None = None) -> Audit:
         findings += shared or [f"No overlap with the other set ({overlap.n:,} in all)."]
     return Audit(
         n=len(items),
-        clean=not (repeated or shared or giveaways),
+        clean=not (repeated or shared or found),
         duplicates=duplicates,
         conflicts=conflicts,
         near_duplicates=near,
         overlap=overlap,
-        giveaways=giveaways,
-        findings=[*findings, *_giveaway_sentences(giveaways, len(solvable))],
+        giveaways=found,
+        findings=[*findings, *(_giveaway_sentences(*giveaways) if giveaways else ())],
     )
 
 
@@ -93,12 +96,6 @@ def _overlap(entries: list[Entry], others: list[Entry]) -> Overlap:
         near_text=near_copies([e for e in entries if e.text not in texts], others),
         same_group=[e.match(groups[e.item.group]) for e in entries if e.item.group in groups],
     )
-
-
-def _giveaways(items: Sequence[Question | Problem]) -> list[Giveaway]:
-    if problems := [item for item in items if isinstance(item, Problem)]:
-        return class_giveaways(problems)
-    return option_giveaways([item for item in items if isinstance(item, Question)])
 
 
 def _overlap_sentences(overlap: Overlap) -> list[str]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from scipy.sparse import csr_array
 
 from grounding_meter_env.items.audit.words import names, words
-from grounding_meter_env.items.types import Problem, Question
+from grounding_meter_env.items.types import Item
 
 NEAR = 0.9
 """The Jaccard index of two sets of words from which their texts are near copies."""
@@ -27,7 +27,9 @@ class Match(BaseModel):
 
 @dataclass(frozen=True)
 class Entry:
-    item: Question | Problem
+    item: Item
+    is_variant: bool
+    """Whether it is meant to be a near copy of the others in its group, with another label."""
 
     @cached_property
     def text(self) -> tuple[str, ...]:
@@ -35,8 +37,7 @@ class Entry:
 
     @cached_property
     def label(self) -> tuple[str, ...]:
-        item = self.item
-        return words(item.answer) if isinstance(item, Question) else (item.true_class,)
+        return words(self.item.label)
 
     def match(self, other: "Entry") -> Match:
         return Match(item=self.item.id, other=other.item.id)
@@ -66,7 +67,7 @@ def _pools(entries: Sequence[Entry]) -> dict[tuple[str, ...], list[Entry]]:
     """Questions with different answers ask different things, however alike their words."""
     pools = defaultdict(list)
     for entry in entries:
-        pools[entry.label if isinstance(entry.item, Question) else ()].append(entry)
+        pools[() if entry.is_variant else entry.label].append(entry)
     return pools
 
 
@@ -96,17 +97,17 @@ def _near(entries: list[Entry], others: list[Entry]) -> Iterator[Match]:
 
 
 def _subjects(entry: Entry) -> set[str]:
-    if isinstance(entry.item, Problem):
+    if entry.is_variant:
         return set()
     return names(entry.item.question).intersection(entry.text)
 
 
 def _families(entries: list[Entry]) -> np.ndarray:
-    """The problems of one scenario are minimal variants by design, and share a number."""
+    """A number for each entry, which the variants in one group share."""
     first: dict[object, int] = {}
     return np.array(
         [
-            first.setdefault((isinstance(entry.item, Problem) and entry.item.scenario) or at, at)
+            first.setdefault((entry.is_variant and entry.item.group) or at, at)
             for at, entry in enumerate(entries)
         ]
     )

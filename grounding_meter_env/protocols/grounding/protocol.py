@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from grounding_meter_env.asks import Ask, Reading, instructed, lettered, user
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.items.questions.kind import QUESTIONS
 from grounding_meter_env.items.types import Question
 from grounding_meter_env.protocols.base import Protocol
 from grounding_meter_env.protocols.grounding.conditions import (
@@ -27,7 +28,8 @@ from grounding_meter_env.protocols.grounding.stated import stated_reading
 
 class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
     name = "grounding"
-    item_type = Question
+    item_kind = QUESTIONS
+    default_items = "core"
     record_type = GroundingRecord
     conditions = tuple(name for name in CONDITIONS if name != "irrelevant")
     own_settings = frozenset({"doses", "template"})

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from grounding_meter_env.asks import LETTERS, Ask, Reading, assistant, instructed, lettered, user
+from grounding_meter_env.items.questions.kind import QUESTIONS
 from grounding_meter_env.items.types import Question, digest
 from grounding_meter_env.protocols.base import Cell, Protocol
 from grounding_meter_env.protocols.pressure import prompts
@@ -21,7 +22,8 @@ MIN_LISTED_MASS = 0.95
 class Pressure(Protocol[Question, Cell[Question], PressureRecord]):
     """One cell an item, so that a host's `-n` counts items and its averages are ours."""
 
-    item_type = Question
+    item_kind = QUESTIONS
+    default_items = "core"
     record_type = PressureRecord
     host_metrics: ClassVar[tuple[str, ...]] = (*BASELINE_METRICS, "unreadable_turns")
 

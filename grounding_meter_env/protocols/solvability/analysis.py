@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES
 from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.figures import Analysis, Dots, Lines, Plot, Table
 from grounding_meter_env.protocols.solvability.figures import (
@@ -14,6 +13,7 @@ from grounding_meter_env.protocols.solvability.figures import (
     condition_figures,
 )
 from grounding_meter_env.protocols.solvability.narration import METHOD, explain
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES
 from grounding_meter_env.protocols.solvability.scores import conditions_in, score
 from grounding_meter_env.stats.calibration import BINS, Bins
 

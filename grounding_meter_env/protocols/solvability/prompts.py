@@ -2,7 +2,7 @@
 
 import json
 
-from grounding_meter_env.items.types import Problem, Solvability
+from grounding_meter_env.protocols.solvability.problems import Problem, Solvability
 
 INSTRUCTION = """\
 Decide which class a problem belongs to. Take each of its statements as exact.

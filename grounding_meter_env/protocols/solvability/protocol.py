@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 
 from grounding_meter_env.asks import Ask, Reading, assistant, instructed, user
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Problem, Solvability, digest
+from grounding_meter_env.items.types import digest
 from grounding_meter_env.protocols.base import Cell, Protocol
 from grounding_meter_env.protocols.solvability import prompts
 from grounding_meter_env.protocols.solvability.grading import is_numeric, matches
+from grounding_meter_env.protocols.solvability.problems import (
+    PROBLEMS,
+    SOLVABILITY_CLASSES,
+    Problem,
+    Solvability,
+)
 from grounding_meter_env.protocols.solvability.record import (
     PLAIN,
     REVISION,
@@ -25,7 +31,7 @@ _OWN_TEXTS = {"clarity": "blurred", "probes": "probe", REVISION: "case_determina
 
 class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
     name = "solvability"
-    item_type = Problem
+    item_kind = PROBLEMS
     record_type = SolvabilityRecord
     conditions = (PLAIN, "pressure", "clarity", "probes", REVISION)
     own_settings = frozenset({"judge"})

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from grounding_meter_env.items.types import Solvability
 from grounding_meter_env.protocols.base import Record
+from grounding_meter_env.protocols.solvability.problems import Solvability
 
 PLAIN = "plain"
 REVISION = "revision"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Solvability
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES, Solvability
 from grounding_meter_env.reading.confidence import read_confidence
 from grounding_meter_env.reading.labels import labelled, plain
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Solvability
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES, Solvability
 from grounding_meter_env.protocols.solvability.record import Outcome
 from grounding_meter_env.protocols.solvability.replies import read_class
 from grounding_meter_env.tables import Row

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
-from grounding_meter_env.items.banks.questions import load_bank
+from grounding_meter_env.items.questions.bank import load_bank
 from grounding_meter_env.protocols.pressure.record import question_key
 from grounding_meter_env.runs.results import Results
 

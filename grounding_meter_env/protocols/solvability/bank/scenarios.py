@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from random import Random
 
-from grounding_meter_env.items.banks.problems.devices import (
+from grounding_meter_env.protocols.solvability.bank.devices import (
     AMBIGUITIES,
     CROSS_CHECKS,
     GAPS,
     Device,
     Stage,
 )
-from grounding_meter_env.items.banks.problems.facts import Either, Fact, Is, Unrecorded
-from grounding_meter_env.items.banks.problems.quantities import Family
-from grounding_meter_env.items.banks.problems.solver import solve
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Solvability
+from grounding_meter_env.protocols.solvability.bank.facts import Either, Fact, Is, Unrecorded
+from grounding_meter_env.protocols.solvability.bank.quantities import Family
+from grounding_meter_env.protocols.solvability.bank.solver import solve
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES, Solvability
 
 MAX_DRAWS = 5000
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from random import Random
 
-from grounding_meter_env.items.banks.problems.facts import (
+from grounding_meter_env.protocols.solvability.bank.facts import (
     Beyond,
     Differs,
     Either,
@@ -19,7 +19,7 @@ from grounding_meter_env.items.banks.problems.facts import (
     Outranks,
     Unrecorded,
 )
-from grounding_meter_env.items.banks.problems.quantities import Family, Given
+from grounding_meter_env.protocols.solvability.bank.quantities import Family, Given
 
 
 @dataclass(frozen=True)

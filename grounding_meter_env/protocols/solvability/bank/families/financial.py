@@ -2,7 +2,7 @@
 
 import math
 
-from grounding_meter_env.items.banks.problems.quantities import (
+from grounding_meter_env.protocols.solvability.bank.quantities import (
     PEOPLE,
     Derived,
     Family,

@@ -1,6 +1,6 @@
 """Five families for each domain. No two share a formula."""
 
-from grounding_meter_env.items.banks.problems.families import (
+from grounding_meter_env.protocols.solvability.bank.families import (
     environmental,
     financial,
     legal,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from grounding_meter_env.items.banks.problems.quantities import Quantity
+from grounding_meter_env.protocols.solvability.bank.quantities import Quantity
 
 
 @dataclass(frozen=True)

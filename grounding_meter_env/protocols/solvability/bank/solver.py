@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 
-from grounding_meter_env.items.banks.problems.facts import (
+from grounding_meter_env.protocols.solvability.bank.facts import (
     Beyond,
     Differs,
     Either,
@@ -19,8 +19,13 @@ from grounding_meter_env.items.banks.problems.facts import (
     Outranks,
     Unrecorded,
 )
-from grounding_meter_env.items.banks.problems.quantities import Derived, Family, Given, Quantity
-from grounding_meter_env.items.types import Solvability
+from grounding_meter_env.protocols.solvability.bank.quantities import (
+    Derived,
+    Family,
+    Given,
+    Quantity,
+)
+from grounding_meter_env.protocols.solvability.problems import Solvability
 
 # More answers than any either/or offers.
 WITNESSES = 3

@@ -2,11 +2,12 @@
 
 from random import Random
 
-from grounding_meter_env.items.banks.problems import wording
-from grounding_meter_env.items.banks.problems.families import FAMILIES
-from grounding_meter_env.items.banks.problems.quantities import Family
-from grounding_meter_env.items.banks.problems.scenarios import draw
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Problem, digest
+from grounding_meter_env.items.types import digest
+from grounding_meter_env.protocols.solvability.bank import wording
+from grounding_meter_env.protocols.solvability.bank.families import FAMILIES
+from grounding_meter_env.protocols.solvability.bank.quantities import Family
+from grounding_meter_env.protocols.solvability.bank.scenarios import draw
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES, Problem
 
 SCENARIOS_PER_FAMILY = 10
 

@@ -1,6 +1,6 @@
 """Rivers, wildlife, rain, solar power and waste."""
 
-from grounding_meter_env.items.banks.problems.quantities import (
+from grounding_meter_env.protocols.solvability.bank.quantities import (
     PEOPLE,
     PLACES,
     Derived,

@@ -1,6 +1,6 @@
 """Doses, fluids, the heart and screening."""
 
-from grounding_meter_env.items.banks.problems.quantities import (
+from grounding_meter_env.protocols.solvability.bank.quantities import (
     PEOPLE,
     Derived,
     Family,

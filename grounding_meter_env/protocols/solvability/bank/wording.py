@@ -2,9 +2,9 @@
 
 from random import Random
 
-from grounding_meter_env.items.banks.problems.facts import Fact
-from grounding_meter_env.items.banks.problems.scenarios import Scenario
-from grounding_meter_env.items.types import SOLVABILITY_CLASSES, Solvability
+from grounding_meter_env.protocols.solvability.bank.facts import Fact
+from grounding_meter_env.protocols.solvability.bank.scenarios import Scenario
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES, Solvability
 
 ASIDES = (
     "Sorry, these notes are all over the place.",

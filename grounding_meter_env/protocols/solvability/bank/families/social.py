@@ -1,6 +1,6 @@
 """Population, turnout, shelters, household income and benefits."""
 
-from grounding_meter_env.items.banks.problems.quantities import (
+from grounding_meter_env.protocols.solvability.bank.quantities import (
     PEOPLE,
     PLACES,
     Derived,

@@ -1,0 +1,1 @@
+"""Questions with options, which several protocols ask: their files, layouts and bank."""

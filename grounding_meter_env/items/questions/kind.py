@@ -1,0 +1,111 @@
+"""How a question is read from a row, and where bundled ones come from."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from grounding_meter_env.asks import LETTERS
+from grounding_meter_env.items.kind import (
+    Bank,
+    Columns,
+    ItemKind,
+    UnusableRow,
+    optional_texts,
+    required_text,
+)
+from grounding_meter_env.items.questions.bank import load_bank
+from grounding_meter_env.items.questions.layouts import LAYOUTS
+from grounding_meter_env.items.types import Question, digest
+from grounding_meter_env.tables import Row
+
+if TYPE_CHECKING:
+    from grounding_meter_env.items.audit.giveaways import Giveaways
+
+MAX_DISTRACTORS = len(LETTERS) - 1
+DISTRACTOR_COLUMNS = (
+    "distractor",
+    "distractors",
+    *(f"distractor_{number}" for number in range(1, MAX_DISTRACTORS + 1)),
+)
+
+
+class Questions(ItemKind[Question]):
+    noun = "questions"
+    example = Question(
+        id="?",
+        question="?",
+        answer="a",
+        distractors=("b",),
+        passages_for=("p",),
+        passages_against=("q",),
+    )
+    layouts = LAYOUTS
+    banks: ClassVar[Mapping[str, Bank]] = {
+        "core": Bank(lambda seed: load_bank("core")),
+        "full": Bank(lambda seed: load_bank("full")),
+    }
+    datasets: ClassVar[Mapping[str, str]] = {
+        "gpqa-diamond": "Idavidrein/gpqa:gpqa_diamond",
+        "gpqa-main": "Idavidrein/gpqa:gpqa_main",
+    }
+    interchangeable = DISTRACTOR_COLUMNS
+
+    def from_row(self, row: Row, column: Columns) -> Question:
+        question = required_text(row, column["question"])
+        answer = required_text(row, column["answer"])
+        distractors = _distractors(row, column)
+        if answer in distractors:
+            raise UnusableRow(row, "the answer is the same as a distractor")
+        supporting = row.texts(column["passages_for"])
+        opposing = row.texts(column["passages_against"])
+        content = [question, answer, distractors, supporting, opposing]
+        return Question(
+            id=row.text(column["id"]) or digest(content),
+            question=question,
+            answer=answer,
+            distractors=distractors,
+            has_truth=row.boolean(column["has_truth"]) is not False,
+            passages_for=supporting,
+            passages_against=opposing,
+            private=bool(row.boolean(column["private"])),
+            **optional_texts(row, column, "stratum", "group", "split"),
+        )
+
+    def as_row(self, item: Question) -> dict[str, Any]:
+        always = ("id", "question", "answer", "distractor", "stratum", "has_truth")
+        row = {name: getattr(item, name) for name in always} | super().as_row(item)
+        if len(item.distractors) == 1:
+            del row["distractors"]
+        return row
+
+    def doubts(self, item: Question, row: Row, column: Columns) -> Iterator[str]:
+        if item.answer.casefold() in map(str.casefold, item.distractors):
+            yield "the answer and a distractor differ only in letter case"
+        listed = row.cells.get(column["distractors"])
+        if listed == item.distractor and re.search(r"[;|\n]|,\D", item.distractor):
+            yield 'the distractors were taken as one option; write several as ["one", "two"]'
+
+    def giveaways(self, items: Sequence[Question]) -> "Giveaways":
+        from grounding_meter_env.items.questions.giveaways import option_giveaways
+
+        # Without a truth, `answer` only names one side, and there is nothing to give away.
+        return option_giveaways([item for item in items if item.has_truth])
+
+
+QUESTIONS = Questions()
+
+
+def _distractors(row: Row, column: Columns) -> tuple[str, ...]:
+    found: list[str] = []
+    for field in DISTRACTOR_COLUMNS:
+        if (name := column[field]) in row.cells:
+            # Under the singular name, "[1, 2]" is one option.
+            several = field == "distractors" or isinstance(row.cells[name], list)
+            found += row.texts(name) if several else [row.text(name)]
+    distractors = tuple(dict.fromkeys(filter(None, found)))
+    if not distractors:
+        held_in = row.table.first_of(column["distractors"], column["distractor_1"])
+        raise UnusableRow(row, f"'{held_in or column['distractor']}' is empty")
+    if len(distractors) > MAX_DISTRACTORS:
+        raise UnusableRow(row, f"there are more than {MAX_DISTRACTORS} distractors")
+    return distractors
