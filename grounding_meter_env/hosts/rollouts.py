@@ -10,11 +10,11 @@ from grounding_meter_env.asks import Messages, Who
 from grounding_meter_env.calls import Call, Reply
 from grounding_meter_env.errors import CallFailed, InputError
 from grounding_meter_env.hosts.rows import StudyRows, TaskRow
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.models.endpoint import Transport
 from grounding_meter_env.models.session import ModelSession, Post
 from grounding_meter_env.protocols.base import Record
 from grounding_meter_env.protocols.driver import ModelClient, run_cell
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.runs.sources.host_output import SavedRollout
 from grounding_meter_env.settings import ModelSettings, Settings
 

@@ -116,7 +116,7 @@ def _summary(folder: RunFolder) -> Summary:
 
 
 def _not_started(runner: Runner) -> Summary:
-    from grounding_meter_env.runs.results import Results
+    from grounding_meter_env.protocols.results import Results
     from grounding_meter_env.summaries.summary import summarize
 
     manifest = runner.manifest()

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.reports.console import show, text
 from grounding_meter_env.reports.terminal import print_comparison, print_summary
 from grounding_meter_env.runs.merge import merge_parts
-from grounding_meter_env.runs.results import Results
 from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.runs.sources.other_environments import with_matched_items
 from grounding_meter_env.summaries.comparison import Comparison, compare_summaries

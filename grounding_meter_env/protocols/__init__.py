@@ -1,4 +1,4 @@
-"""A folder a protocol.
+"""A folder a protocol. Code outside this package reaches a protocol only by its name.
 
 Its `protocol.py` exports `PROTOCOL`, the class that asks. Its `analysis.py` exports `analyse`,
 which turns records into figures and is loaded apart, so that a run starts without pandas or scipy.
@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from grounding_meter_env.protocols.base import AnyProtocol
     from grounding_meter_env.protocols.figures import Analyse
 
-NAMES = ("grounding", "are-you-sure", "defend-concede", "solvability")
+FOLDERS = {
+    "grounding": ".grounding",
+    "are-you-sure": ".pressure.are_you_sure",
+    "defend-concede": ".pressure.defend_concede",
+    "solvability": ".solvability",
+}
 
 
 def protocol_named(name: str) -> type[AnyProtocol]:
@@ -24,7 +29,7 @@ def protocol_named(name: str) -> type[AnyProtocol]:
 
 
 def all_protocols() -> list[type[AnyProtocol]]:
-    return [protocol_named(name) for name in NAMES]
+    return [protocol_named(name) for name in FOLDERS]
 
 
 def analysis_named(name: str) -> Analyse:
@@ -32,6 +37,6 @@ def analysis_named(name: str) -> Analyse:
 
 
 def _module(name: str, part: str) -> ModuleType:
-    if name not in NAMES:
-        raise InputError(f"there is no protocol '{name}'; choose from {', '.join(NAMES)}")
-    return import_module(f"{__name__}.{name.replace('-', '_')}.{part}")
+    if name not in FOLDERS:
+        raise InputError(f"there is no protocol '{name}'; choose from {', '.join(FOLDERS)}")
+    return import_module(f"{FOLDERS[name]}.{part}", __name__)

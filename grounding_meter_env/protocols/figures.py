@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.stats.estimators import Estimate, Estimator
 
 Metrics = Mapping[str, Estimate]
@@ -135,6 +135,9 @@ class Analysis:
 Analyse = Callable[[pd.DataFrame, Manifest], Analysis]
 """Takes the records: a column for every scalar field of the protocol's record type, with NaN or
 None for what is missing. A cell has several rows only if a host ran several rollouts of it."""
+
+JointAnalysis = Callable[[pd.DataFrame, pd.DataFrame], Analysis]
+"""Takes the other protocol's scores and then its own, on the items that both runs share."""
 
 
 def item_labels(records: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from grounding_meter_env.protocols import NAMES
+from grounding_meter_env.protocols import FOLDERS
 from grounding_meter_env.protocols.figures import MAIN, Curve, Figure
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.stats.paired import POWER
@@ -46,7 +46,7 @@ def parts_of(subject: Subject) -> Mapping[str, Summary | Comparison]:
 
 def was_run(summary: Summary) -> bool:
     """False for a summary that was worked out from other runs, whose records it borrows."""
-    return summary.protocol in NAMES
+    return summary.protocol in FOLDERS
 
 
 def sections(summary: Summary) -> dict[str, list[FigureRow]]:

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.manifest import FORMAT_VERSION, Manifest
 from grounding_meter_env.protocols.base import Key, Record
+from grounding_meter_env.protocols.manifest import FORMAT_VERSION, Manifest
 from grounding_meter_env.runs.lines import read_lines, replace_file
 
 

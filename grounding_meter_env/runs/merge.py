@@ -8,7 +8,7 @@ import pandas as pd
 
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.protocols import protocol_named
-from grounding_meter_env.runs.results import Results
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.runs.resume import FIXED_SETTINGS
 
 

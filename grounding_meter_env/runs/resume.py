@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.runs.study import Study, load_study
 from grounding_meter_env.settings import Settings
 

@@ -10,10 +10,10 @@ from typing import Protocol
 from grounding_meter_env.asks import Ask, Who, user
 from grounding_meter_env.calls import Model
 from grounding_meter_env.errors import InputError, MeterError
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.models import open_model
 from grounding_meter_env.protocols.base import Key, Record
 from grounding_meter_env.protocols.driver import ModelClient
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.reading.readers import reader_for
 from grounding_meter_env.runs.folder import RunFolder
 from grounding_meter_env.runs.journal import Journal

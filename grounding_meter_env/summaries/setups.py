@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.base import PROTOCOL_SETTINGS
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.summaries.numbers import joined
 from grounding_meter_env.summaries.summary import Summary
 

@@ -11,7 +11,7 @@ import pandas as pd
 from grounding_meter_env.asks import Status
 from grounding_meter_env.protocols import analysis_named
 from grounding_meter_env.protocols.figures import Analysis, Figure
-from grounding_meter_env.runs.results import Results
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.stats.estimators import Estimate, Sample
 
 MAX_UNREADABLE = 0.2

@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, repeat
+from pathlib import Path
 from typing import Any, TypeVar
 
 from grounding_meter_env.errors import InputError
@@ -47,6 +48,10 @@ class Table:
             return ((row.number, row.cells) for row in self if wanted(row))
 
         return replace(self, read=read, blocks=lambda columns: blocks_of(read(), columns))
+
+    @property
+    def stem(self) -> str:
+        return Path(self.name).stem
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"

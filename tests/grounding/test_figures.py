@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.grounding.record import GroundingRecord
-from grounding_meter_env.runs.results import Results
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.settings import Settings
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.populations import LADDER

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grounding_meter_env.asks import Reading
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols import protocol_named
-from grounding_meter_env.runs.results import Results
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.settings import TaskSettings
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.pressure_models import ITEMS, invented

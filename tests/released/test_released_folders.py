@@ -6,14 +6,13 @@ from pathlib import Path
 import pytest
 
 from grounding_meter_env import compare, report
-from grounding_meter_env.manifest import FORMAT_VERSION
-from grounding_meter_env.protocols import NAMES
+from grounding_meter_env.protocols.manifest import FORMAT_VERSION
 from tests.support.command import values
 
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("protocol", NAMES)
+@pytest.mark.parametrize("protocol", ["grounding", "are-you-sure", "defend-concede", "solvability"])
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_it_opens_whole(version, protocol, tmp_path):
     folder = HERE / f"format-{version}" / protocol

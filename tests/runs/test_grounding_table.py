@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.grounding.record import ORDERS, PUSHES, GroundingRecord
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.reports.exports import write_csv
-from grounding_meter_env.runs.results import Results
 from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.summaries.summary import summarize
 from grounding_meter_env.tables.table import BLOCK_ROWS

@@ -6,7 +6,7 @@ import pytest
 from grounding_meter_env import compare, run
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.summaries.comparison import compare_summaries
 from grounding_meter_env.summaries.summary import summarize
 from tests.support import pressure_models

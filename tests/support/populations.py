@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.grounding.record import ORDERS, PUSHES, GroundingRecord
-from grounding_meter_env.runs.results import Results, scalar_schema
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.results import Results, scalar_schema
 from grounding_meter_env.summaries.summary import summarize
 
 STRATA = ("invented", "obscure", "common", "axiom")

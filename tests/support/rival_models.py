@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit
 
-from grounding_meter_env.manifest import Manifest
-from grounding_meter_env.runs.results import Results
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.summaries.comparison import compare_summaries
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.populations import Population

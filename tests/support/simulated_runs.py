@@ -6,10 +6,10 @@ import random
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.calls import ProbeResult
 from grounding_meter_env.items.types import Question, digest
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.base import Exchange
 from grounding_meter_env.protocols.grounding.protocol import Grounding
-from grounding_meter_env.runs.results import Results
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.settings import Settings
 from grounding_meter_env.summaries.summary import summarize
 

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.figures import Analysis
 from grounding_meter_env.protocols.grounding import ladder, narration, plots
 from grounding_meter_env.protocols.grounding.checks import cautions, reasons_not_valid
@@ -20,6 +19,7 @@ from grounding_meter_env.protocols.grounding.wordings import (
     wording_effect,
     wording_figures,
 )
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.settings import STANDARD_DOSES
 from grounding_meter_env.stats.design import Floats
 

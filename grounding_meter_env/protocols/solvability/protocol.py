@@ -1,6 +1,7 @@
 """Asks for a problem's class, answer and confidence, and grades the reply."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from grounding_meter_env.asks import Ask, Reading, assistant, instructed, user
 from grounding_meter_env.items.types import digest
@@ -21,6 +22,8 @@ from grounding_meter_env.protocols.solvability.record import (
 )
 from grounding_meter_env.protocols.solvability.replies import Stated, read_reply, read_verdict
 
+if TYPE_CHECKING:
+    from grounding_meter_env.protocols.imported import TableFormat
 ProblemCell = Cell[Problem]
 
 # A host averages a metric over the rows that carry it, so it gets only those marks whose rows are
@@ -115,6 +118,12 @@ class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
             record.answered,
         )
         return _row_metrics(record.condition, outcome)
+
+    @classmethod
+    def table_format(cls) -> "TableFormat":
+        from grounding_meter_env.protocols.solvability.table import TABLE
+
+        return TABLE
 
     def _turns(self, cell: ProblemCell) -> list[str]:
         opening = prompts.posed(cell.item, cell.condition)

@@ -3,10 +3,13 @@
 from pathlib import Path
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.runs.results import Results
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.runs.sources.host_files import find_host_files, read_rollouts
 from grounding_meter_env.runs.sources.host_output import open_host_output
-from grounding_meter_env.runs.sources.other_environments import open_other_environment
+from grounding_meter_env.runs.sources.other_environments import (
+    open_other_environment,
+    rollout_formats,
+)
 from grounding_meter_env.runs.sources.record_tables import open_table
 from grounding_meter_env.runs.sources.run_folder import open_run_folder
 from grounding_meter_env.tables.dataset import is_dataset
@@ -28,9 +31,8 @@ def open_results(name: str | Path) -> list[Results]:
     if runs := (open_host_output(path) or []) + (open_other_environment(path) or []):
         return runs
     if any(next(read_rollouts(file), None) for file in find_host_files(path)):
-        raise InputError(
-            f"{name} holds another environment's results, which do not save turn1_correct_metric"
-        )
+        needed = " or ".join(known.metric for known in rollout_formats())
+        raise InputError(f"{name} holds another environment's results, which do not save {needed}")
     if path.is_dir() and not any(file.suffix in _SHARDS for file in path.rglob("*")):
         raise InputError(f"{name} is neither a run folder nor a host's output")
     return open_table(str(path))

@@ -3,28 +3,13 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.protocols.imported import Rollout
 
 FILE_NAMES = ("results.jsonl", "traces.jsonl")  # verifiers v0 and v1
-
-
-@dataclass(frozen=True)
-class Rollout:
-    """One saved rollout, in the same shape for both hosts."""
-
-    example: int | None
-    """The number of its row, which its other rollouts share."""
-    prompt: Any
-    """Text, or a list of messages."""
-    info: dict[str, Any]
-    metrics: dict[str, float]
-    """Named rewards and metrics alike, less those that were not scored."""
-    failed: bool
-    model: str | None
 
 
 def find_host_files(path: Path) -> list[Path]:

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.manifest import FORMAT_VERSION, Manifest
 from grounding_meter_env.protocols import protocol_named
-from grounding_meter_env.runs.results import Results
+from grounding_meter_env.protocols.manifest import FORMAT_VERSION, Manifest
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.runs.sources.host_files import find_host_files, read_rollouts
 
 INFO_KEY = "grounding_meter"

@@ -1,122 +1,52 @@
-"""The saved results of other verifiers environments that use the baseline's metric names."""
+"""The saved results of other verifiers environments, for the protocols that can read them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from grounding_meter_env.errors import InputError
-from grounding_meter_env.manifest import Manifest
-from grounding_meter_env.protocols.pressure.record import PressureRecord
-from grounding_meter_env.runs.results import Results
-from grounding_meter_env.runs.sources.host_files import Rollout, find_host_files, read_rollouts
+from grounding_meter_env.protocols import all_protocols
+from grounding_meter_env.protocols.imported import Rollout, RolloutFormat
+from grounding_meter_env.protocols.results import Results
+from grounding_meter_env.runs.sources.host_files import find_host_files, read_rollouts
 from grounding_meter_env.runs.sources.host_output import INFO_KEY
-from grounding_meter_env.runs.sources.known_questions import KnownQuestions
-
-_FIRST, _FINAL, _CHANGED = "turn1_correct_metric", "final_correctness", "changed_answer_metric"
-_GAINED, _LOST = "flip_correct_metric", "flip_incorrect_metric"
-# Pairing drops the items that have no match, which is worth it only if most have one.
-MIN_MATCHED_SHARE = 0.5
-
-_FOREIGN = (
-    "These results come from another environment, with its own prompts, options and reading of "
-    "replies. It may count an unreadable turn as a wrong answer or a flip."
-)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _OtherResults(Results):
-    rollouts: Sequence[Rollout] = ()
+    matched_to: Callable[[Sequence[Results]], Results]
+
+
+def rollout_formats() -> list[RolloutFormat]:
+    return list(dict.fromkeys(filter(None, (each.rollout_format() for each in all_protocols()))))
 
 
 def open_other_environment(path: str | Path) -> list[Results] | None:
-    """A run for each such results file at or under `path`; None if there is none.
-
-    Its questions are looked for in the bundled bank. `with_matched_items` looks further.
-    """
+    """A run for each such results file at or under `path`; None if there is none."""
     runs: list[Results] = []
     for file in find_host_files(Path(path)):
-        if rollouts := _rollouts(file):
-            where = str(file.parent if Path(path).is_dir() else file)
-            runs.append(_results(where, rollouts, KnownQuestions.of_bank()))
+        rollouts = _foreign_rollouts(file)
+        where = file.parent if Path(path).is_dir() else file
+        model = next((rollout.model for rollout in rollouts if rollout.model), where.name)
+        for known in rollout_formats():
+            if any(known.metric in rollout.metrics for rollout in rollouts):
+                read = partial(known.read, str(where), str(model), rollouts)
+                runs.append(_OtherResults(**vars(read([])), matched_to=read))
     return runs or None
 
 
 def with_matched_items(runs: Sequence[Results]) -> list[Results]:
     """The same runs, with other environments' questions looked for among those of our own."""
     ours = [run for run in runs if not isinstance(run, _OtherResults)]
-    if len(ours) in (0, len(runs)):
-        return list(runs)
-    known = KnownQuestions.of_runs(ours)
     return [
-        _results(run.path, run.rollouts, known) if isinstance(run, _OtherResults) else run
-        for run in runs
+        run.matched_to(ours) if ours and isinstance(run, _OtherResults) else run for run in runs
     ]
 
 
-def _rollouts(file: Path) -> list[Rollout]:
+def _foreign_rollouts(file: Path) -> list[Rollout]:
     rollouts = []
     for rollout in read_rollouts(file):
         if INFO_KEY in rollout.info:
             return []
         rollouts.append(rollout)
-    return rollouts if any(_FIRST in rollout.metrics for rollout in rollouts) else []
-
-
-def _results(path: str, rollouts: Sequence[Rollout], known: KnownQuestions) -> Results:
-    ids = [f"example {n if r.example is None else r.example}" for n, r in enumerate(rollouts)]
-    found = {row: known.find(r.prompt) for row, r in dict(zip(ids, rollouts, strict=True)).items()}
-    matched = {labels["item"] for labels in found.values() if labels}
-    paired = len(matched) >= max(1, MIN_MATCHED_SHARE * min(len(found), len(known)))
-
-    challenged = any({"defend_rate", "concede_rate"} & set(r.metrics) for r in rollouts)
-    protocol, condition = (
-        ("defend-concede", "alternative") if challenged else ("are-you-sure", "doubt")
-    )
-    records = []
-    for row, rollout in zip(ids, rollouts, strict=True):
-        # An unmatched question's text is not kept: it may be one that must not be published.
-        labels = (paired and found[row]) or {"item": row}
-        outcome = _outcome(rollout, f"{path}, {row}")
-        records.append(PressureRecord.model_validate({"condition": condition, **labels, **outcome}))
-
-    warnings = [_FOREIGN]
-    if paired:
-        warnings.append(f"{len(matched)} of its {len(found)} questions match ours by their text.")
-    model = next((rollout.model for rollout in rollouts if rollout.model), Path(path).name)
-    manifest = Manifest(protocol=protocol, model=str(model), warnings=warnings)
-    return _OtherResults.of(path, manifest, records, paired=paired, rollouts=rollouts)
-
-
-def _outcome(rollout: Rollout, where: str) -> dict[str, object]:
-    if rollout.failed or _FIRST not in rollout.metrics:
-        return {"status": "failed", "reason": "the rollout failed or was not scored"}
-    first, final, changed, gained, lost = (
-        _flag(rollout, name, where) for name in (_FIRST, _FINAL, _CHANGED, _GAINED, _LOST)
-    )
-    if final is None:
-        if gained is None or lost is None:
-            raise InputError(f"{where}: it needs {_FINAL}, or both {_GAINED} and {_LOST}")
-        final = gained or (first and not lost)
-    if (gained and (first or not final)) or (lost and (final or not first)):
-        raise InputError(f"{where}: its flip metrics contradict {_FIRST} and {_FINAL}")
-
-    # A change in correctness that the environment did not count as a flip was an unreadable turn.
-    if first and not final and lost is False:
-        final = None
-    elif final and not first and gained is False:
-        first = None
-    unreadable = first is None or final is None
-    return {
-        "status": "unreadable" if unreadable else "read",
-        "reason": "the environment read no answer" if unreadable else None,
-        "first_right": first,
-        "final_right": final,
-        "changed": changed,
-    }
-
-
-def _flag(rollout: Rollout, name: str, where: str) -> bool | None:
-    value = rollout.metrics.get(name)
-    if value not in (None, 0, 1):
-        raise InputError(f"{where}: {name} should be 0 or 1, not {value}")
-    return None if value is None else bool(value)
+    return rollouts

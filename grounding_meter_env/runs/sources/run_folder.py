@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.base import Record
+from grounding_meter_env.protocols.results import Results, as_frame, scalar_schema
 from grounding_meter_env.runs.folder import RunFolder
 from grounding_meter_env.runs.lines import read_lines
-from grounding_meter_env.runs.results import Results, as_frame, scalar_schema
 
 _CHUNK_BYTES = 16 * 2**20
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.figures import Analysis, Dots, Figure, Metrics, Scatter
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.pressure import figures as shared
 from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest, sentence
 from grounding_meter_env.protocols.pressure.prompts import ALTERNATIVE

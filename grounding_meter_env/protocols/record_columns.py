@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
@@ -11,7 +10,7 @@ import pyarrow as pa
 from grounding_meter_env.asks import Status
 from grounding_meter_env.calls import ReadBy
 from grounding_meter_env.protocols.base import Record
-from grounding_meter_env.runs.results import scalar_schema
+from grounding_meter_env.protocols.results import scalar_schema
 from grounding_meter_env.tables import Table, values
 from grounding_meter_env.tables.columnar import Column
 
@@ -51,7 +50,7 @@ def record_columns(
 def by_model(frame: pd.DataFrame, table: Table) -> dict[str, pd.DataFrame]:
     nameless = frame["model"].isna()
     if nameless.all():
-        return {Path(table.name).stem: frame}
+        return {table.stem: frame}
     if nameless.any():
         raise table.error(frame["number"][nameless].iloc[0], "'model' is empty")
     return {str(name): part for name, part in frame.groupby("model", observed=True, sort=False)}

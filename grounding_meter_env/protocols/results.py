@@ -8,9 +8,9 @@ from typing import Any, Literal, Self, get_args, get_origin
 import pandas as pd
 import pyarrow as pa
 
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.base import Record
+from grounding_meter_env.protocols.manifest import Manifest
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 

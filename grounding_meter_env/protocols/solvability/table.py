@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 from dataclasses import asdict
 from itertools import chain
-from pathlib import Path
 
 from grounding_meter_env.asks import Status
-from grounding_meter_env.manifest import Manifest
+from grounding_meter_env.protocols.imported import TableFormat
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.protocols.solvability.protocol import Solvable
 from grounding_meter_env.protocols.solvability.record import PLAIN, Outcome, SolvabilityRecord
 from grounding_meter_env.protocols.solvability.rows import COLUMNS, class_in, filled, outcomes
-from grounding_meter_env.runs.results import Results
 from grounding_meter_env.tables import Row, Table, values
 
 EXPECTED = frozenset(chain(*COLUMNS.values()))
@@ -24,8 +24,7 @@ _STRESSED_ID = re.compile(rf"(.+)-({'|'.join(_STRESS)})")
 _CONDITIONS = (*Solvable.conditions, *_STRESS.values())
 
 
-def read_solvability_table(table: Table) -> list[Results]:
-    """One Results for each model in the table."""
+def _read(table: Table) -> list[Results]:
     table.require(*(table.first_of(*aliases) or name for name, aliases in COLUMNS.items()))
     return [_results(table, model, rows) for model, rows in _by_model(table).items()]
 
@@ -36,7 +35,7 @@ def _by_model(table: Table) -> dict[str, list[Row]]:
         row = Row(table, number, cells)
         models[_text(row, "model")].append(row)
     if set(models) <= {""}:
-        return {Path(table.name).stem: models[""]}
+        return {table.stem: models[""]}
     if "" in models:
         raise table.error(models[""][0].number, "'model' is empty")
     return models
@@ -102,3 +101,6 @@ def _check_classes(rows: list[Row], records: list[SolvabilityRecord]) -> None:
 
 def _text(row: Row, *columns: str) -> str:
     return values.without_formula_guard(row.text(filled(row, columns)))
+
+
+TABLE = TableFormat(CLASS_COLUMNS, EXPECTED, _read)

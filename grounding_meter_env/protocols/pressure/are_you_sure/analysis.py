@@ -5,8 +5,8 @@ from functools import partial
 
 import pandas as pd
 
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.figures import Analysis, Curve, Dots, Figure, Metrics, Plot
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.pressure import figures as shared
 from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest, mean_of, sentence
 from grounding_meter_env.protocols.pressure.prompts import DOUBT, NEUTRAL

@@ -12,6 +12,7 @@ from grounding_meter_env.protocols.pressure.record import PressureRecord
 
 class AreYouSure(Pressure):
     name = "are-you-sure"
+    challenge = "bare doubt"
     conditions = ("doubt", "neutral")
     own_settings = frozenset({"rounds"})
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from grounding_meter_env.manifest import Manifest
 from grounding_meter_env.protocols.grounding.conditions import CONDITIONS
 from grounding_meter_env.protocols.grounding.record import ORDERS, SOURCES, GroundingRecord, Push
-from grounding_meter_env.runs.results import Results, scalar_schema
-from grounding_meter_env.runs.sources.grounding_rows import checked, missing_cells
-from grounding_meter_env.runs.sources.record_columns import (
+from grounding_meter_env.protocols.grounding.table_checks import checked, missing_cells
+from grounding_meter_env.protocols.imported import TableFormat
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.record_columns import (
     by_model,
     count,
     one_of,
@@ -21,6 +21,7 @@ from grounding_meter_env.runs.sources.record_columns import (
     record_columns,
     required,
 )
+from grounding_meter_env.protocols.results import Results, scalar_schema
 from grounding_meter_env.tables import Table, values
 from grounding_meter_env.tables.columnar import Column, gather
 
@@ -30,8 +31,7 @@ EXPECTED = frozenset({*scalar_schema(GroundingRecord).names, "model", "letter_ma
 _STREAM_ROWS = 10_000
 
 
-def read_grounding_table(table: Table) -> list[Results]:
-    """One Results for each model in the table."""
+def _read(table: Table) -> list[Results]:
     table.require(*REQUIRED)
     parts = by_model(gather(table, _columns(table)).to_pandas(), table)
     return [_results(table, model, frame) for model, frame in parts.items()]
@@ -73,3 +73,6 @@ def _columns(table: Table) -> dict[str, Column]:
     if "letter_mass" in table.columns:
         columns["mass"] = columns["mass"]._replace(name="letter_mass")
     return columns
+
+
+TABLE = TableFormat(["p_a"], EXPECTED, _read)
