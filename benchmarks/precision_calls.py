@@ -13,10 +13,10 @@ import pandas as pd
 
 from grounding_meter_env.items.types import Question
 from grounding_meter_env.protocols.grounding.protocol import Grounding
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.runs.plan import Plan
 from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.runs.study import Study
-from grounding_meter_env.settings import TaskSettings
 from tests.support.populations import Population, estimates, summary_of
 
 PRECISION, BANK = 0.03, 2400
@@ -57,7 +57,7 @@ def _stopped(records: pd.DataFrame, seed: int, sparse: bool):
     labels = records.drop_duplicates("item")[["item", "stratum"]].itertuples(index=False)
     blank = {"question": "?", "answer": "a", "distractors": ("b",)}
     items = [Question(id=item, stratum=stratum, **blank) for item, stratum in labels]
-    plan = Plan(Study(Grounding(TaskSettings(seed=seed)), items, []), PRECISION)
+    plan = Plan(Study(Grounding(GroundingSettings(seed=seed)), items, []), PRECISION)
     position = records["item"].cat.codes.to_numpy()
     if sparse:
         chosen = np.array([block[0].dose for block in plan.blocks()])[position] == records["dose"]

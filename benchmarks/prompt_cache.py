@@ -16,8 +16,8 @@ import urllib.request
 from pathlib import Path
 
 from grounding_meter_env import run
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.runs.study import load_study
-from grounding_meter_env.settings import TaskSettings
 from tests.support.ollama import Ollama, serve_ollama
 
 
@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--max-tokens", type=int)
     parser.add_argument("-n", type=int, default=3)
     options = parser.parse_args()
-    study = load_study(TaskSettings(n=options.n))
+    study = load_study(GroundingSettings(n=options.n))
     cells = [study.first_asks(cell)[0].messages for cell in study.cells()]
     with tempfile.TemporaryDirectory() as home, serve_ollama(Path(home), os.cpu_count()) as ollama:
         ours = real_run(ollama, out := Path(home) / "run", options.n, options.max_tokens)

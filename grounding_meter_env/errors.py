@@ -15,3 +15,8 @@ class RunStopped(MeterError):
 
 class CallFailed(Exception):
     """One call failed for good. Its cell is recorded as failed, and the run goes on."""
+
+    @property
+    def unquoted(self) -> str:
+        """Without the server's own words, which follow a colon and may repeat the prompt."""
+        return str(self).partition(":")[0]

@@ -1,9 +1,13 @@
-"""Every setting, under the one name that it has in the command, TOML, Python and the hosts."""
+"""The settings that all protocols share, and how any setting is declared.
+
+A setting has one name in the command, TOML, Python and the hosts.
+"""
 
 import difflib
 import json
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,15 +22,34 @@ from pydantic import (
     field_serializer,
     field_validator,
 )
+from pydantic.fields import FieldInfo
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.secrets import without_keys
 
-STANDARD_DOSES = (0, 1, 2, 3, 4, 5, 6)
-MAX_DOSE = 64
+
+def setting(
+    default: Any, metavar: str, help: str, *flags: str, decides_readings: bool = True, **more: Any
+) -> Any:
+    """A field that is also an option of `run`: `--its-name`, unless `flags` are given.
+
+    One that decides readings must be the same to resume or merge runs, names the default folder,
+    and is reported by `compare`. `more` goes to pydantic.
+    """
+    extra: dict[str, Any] = {
+        "metavar": metavar,
+        "flags": list(flags),
+        "decides_readings": decides_readings,
+    }
+    return Field(default, description=help, json_schema_extra=extra, **more)
 
 
-def _listed(value: Any) -> Any:
+def declared(field: FieldInfo) -> dict[str, Any]:
+    """What `setting` was told about a field."""
+    return field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+
+
+def listed(value: Any) -> Any:
     """Take `a,b` or a lone value wherever a list is expected."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
@@ -35,9 +58,6 @@ def _listed(value: Any) -> Any:
 
 def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
-
-
-Dose = Annotated[int, Field(ge=0, le=MAX_DOSE)]
 
 
 class Checked(BaseModel):
@@ -50,6 +70,12 @@ class Checked(BaseModel):
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
             raise InputError("; ".join(map(cls._explain, error.errors()))) from None
+
+    def decisive(self) -> dict[str, Any]:
+        """The settings that decide readings, as they are saved."""
+        fields = type(self).model_fields.items()
+        names = {name for name, field in fields if declared(field).get("decides_readings")}
+        return self.model_dump(mode="json", include=names)
 
     @field_validator("*")
     @classmethod
@@ -71,54 +97,82 @@ class Checked(BaseModel):
 
 
 class TaskSettings(Checked):
-    """What is asked. The hosts take exactly these as arguments."""
+    """What to ask."""
 
     protocol: str = "grounding"
-    items: Annotated[str | None, BeforeValidator(_as_text)] = None
-    """A bank, a file or a `datasets` id. By default, the protocol's own bank."""
-    split: str | None = None
-    columns: dict[str, str] = {}
-    """Our field name to the file's column name."""
-    n: PositiveInt | None = None
-    """How many items."""
-    seed: int = Field(default=0, ge=0)
-    system_prompt: str | None = None
-    conditions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    share: float = Field(default=1.0, gt=0, le=1)
-    """The share of items that also get the conditions other than the default."""
-    doses: Annotated[tuple[Dose, ...], BeforeValidator(_listed)] = STANDARD_DOSES
-    template: str | None = None
-    """The user message of the `passages` condition."""
-    rounds: PositiveInt = 1
-    """How often `are-you-sure` asks."""
-    judge: str | None = None
-    """The model that grades prose answers in `solvability`."""
+    # A resume checks these by the items and conditions that they select, not by their spelling.
+    items: Annotated[str | None, BeforeValidator(_as_text)] = setting(
+        None, "NAME|FILE", "A bank, a file or a datasets id.", decides_readings=False
+    )
+    split: str | None = setting(
+        None, "NAME", "A part, such as train or test.", decides_readings=False
+    )
+    columns: dict[str, str] = setting(
+        {},
+        "FIELD=NAME",
+        "Our field for one of the file's columns, as question=Prompt. Repeatable.",
+        decides_readings=False,
+    )
+    n: PositiveInt | None = setting(None, "N", "How many items.", "-n", decides_readings=False)
+    conditions: Annotated[tuple[str, ...], BeforeValidator(listed)] = setting(
+        (), "A,B|all", "Controls to add.", decides_readings=False
+    )
 
-    @field_validator("doses")
-    @classmethod
-    def _ladder(cls, doses: tuple[int, ...]) -> tuple[int, ...]:
-        if not any(doses):
-            raise ValueError("should hold a dose above 0")
-        # Dose 0 is always asked: the prior and the confidence baselines rest on it.
-        return tuple(sorted({0, *doses}))
+    share: float = setting(1.0, "0..1", "The share of items that get the controls.", gt=0, le=1)
+    seed: int = setting(0, "N", "Picks the items and their order.", ge=0)
+    system_prompt: str | None = setting(
+        None, "TEXT", "Yours; the instruction on how to reply follows it."
+    )
 
 
 class ModelSettings(Checked):
-    """How a model is reached and read."""
+    """How to reach and read the model."""
 
-    read: Literal["auto", "logprobs", "sample", "text"] = "auto"
-    samples: PositiveInt = 10
-    """Draws for each cell, when the model is read by sampling."""
-    max_tokens: PositiveInt | None = None
-    """Room for a reply. By default, what the probe finds is needed."""
-    provider: str | None = None
-    base_url: str | None = None
-    api_key_var: str | None = None
-    extra_body: dict[str, Any] = {}
-    headers: dict[str, str] = Field(default={}, exclude=True, repr=False)  # they may hold a key
-    concurrency: PositiveInt = 32
-    timeout: PositiveFloat = 120.0
-    """Seconds after which a call counts as stalled."""
+    # A resume checks these against what the probe found.
+    provider: str | None = setting(
+        None,
+        "NAME",
+        "openai, openrouter, anthropic, kaggle, prime, ollama or vllm.",
+        decides_readings=False,
+    )
+    base_url: str | None = setting(
+        None,
+        "URL",
+        "An OpenAI-compatible server.",
+        "--base-url",
+        "--endpoint",
+        decides_readings=False,
+    )
+    read: Literal["auto", "logprobs", "sample", "text"] = setting(
+        "auto", "HOW", "auto, logprobs, sample or text.", decides_readings=False
+    )
+    samples: PositiveInt = setting(
+        10, "N", "Draws for each cell, when sampling.", "--samples", "--k", decides_readings=False
+    )
+
+    max_tokens: PositiveInt | None = setting(
+        None, "N", "Room for each reply. By default, what the probe finds is needed."
+    )
+    extra_body: dict[str, Any] = setting({}, "JSON", "More request fields.")
+    api_key_var: str | None = setting(
+        None, "NAME", "The environment variable that holds the key.", decides_readings=False
+    )
+    headers: dict[str, str] = setting(
+        {},
+        "NAME:VALUE",
+        "One more header. Repeatable.",
+        "--header",
+        "--headers",
+        decides_readings=False,
+        exclude=True,  # a header may hold a key
+        repr=False,
+    )
+    concurrency: PositiveInt = setting(
+        32, "N", "Requests in flight.", "--concurrency", "-c", decides_readings=False
+    )
+    timeout: PositiveFloat = setting(
+        120.0, "SECONDS", "When a call counts as stalled.", decides_readings=False
+    )
 
     @field_serializer("base_url")
     def _without_credentials(self, url: str | None) -> str | None:
@@ -129,16 +183,18 @@ class ModelSettings(Checked):
         return without_keys(body)
 
 
-class Limits(Checked):
-    """When to stop before the items run out."""
+_limit = partial(setting, None, decides_readings=False)
 
-    precision: float | None = Field(default=None, gt=0, lt=1)
-    max_calls: PositiveInt | None = None
-    time_budget: PositiveFloat | None = None
-    """Seconds. This and `max_calls` hold for each model; the totals hold for all together."""
-    total_max_calls: PositiveInt | None = None
-    total_time_budget: PositiveFloat | None = None
+
+class Limits(Checked):
+    """When to stop."""
+
+    precision: float | None = _limit("0.03", "Once the headline is known to ± this.", gt=0, lt=1)
+    max_calls: PositiveInt | None = _limit("N", "For each model.")
+    time_budget: PositiveFloat | None = _limit("SECONDS", "For each model.")
+    total_max_calls: PositiveInt | None = _limit("N", "For all models.")
+    total_time_budget: PositiveFloat | None = _limit("SECONDS", "For all models.")
 
 
 class Settings(TaskSettings, ModelSettings, Limits):
-    """All that decides a run, for any one model."""
+    """All that decides a run, for any one model. A protocol's subclass adds its own settings."""

@@ -1,4 +1,4 @@
-"""The command. It imports little until a job needs it, so that --help answers at once."""
+"""The command. Each job is imported only when it runs, so that --help answers quickly."""
 
 import sys
 from importlib.metadata import version

@@ -5,8 +5,12 @@ from typing import Annotated
 
 import typer
 
-from grounding_meter_env.cli.output import COLUMNS_HELP, AsJson, column_names, complain, print_json
+from grounding_meter_env.cli.options import column_names
+from grounding_meter_env.cli.output import AsJson, complain, print_json
 from grounding_meter_env.reports.text import plain
+from grounding_meter_env.settings import TaskSettings
+
+COLUMNS_HELP = TaskSettings.model_fields["columns"].description
 
 
 def items(

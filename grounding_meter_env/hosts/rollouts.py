@@ -1,4 +1,4 @@
-"""Plays a host's rows against its model."""
+"""Runs a host's rows against its model."""
 
 import random
 from collections import defaultdict
@@ -15,8 +15,9 @@ from grounding_meter_env.models.session import ModelSession, Post
 from grounding_meter_env.protocols.base import Record
 from grounding_meter_env.protocols.driver import ModelClient, run_cell
 from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.options import settings_of
 from grounding_meter_env.runs.sources.host_output import SavedRollout
-from grounding_meter_env.settings import ModelSettings, Settings
+from grounding_meter_env.settings import ModelSettings
 
 REWARD = "final_correctness"
 # Small, because an endpoint that takes no seed has the draw's number added to its token limit.
@@ -43,9 +44,9 @@ class RolloutRunner:
         given = study_rows.arguments.model_dump() | model_settings.model_dump(
             exclude={"concurrency"}
         )
-        self._settings = Settings.of(given)
+        self._settings = settings_of(given)
         self._subject = ModelSession(model, model_settings, direct, study_rows.study.probe_asks())
-        judge = study_rows.arguments.judge
+        judge = study_rows.study.protocol.judge
         self._judge = ModelSession(judge, ModelSettings.of({}), direct, []) if judge else None
         # Workers share no counter, so each numbers a row's draws from a random start.
         starts = random.SystemRandom()

@@ -8,11 +8,12 @@ from typing import Literal
 from pydantic import BaseModel, PositiveInt
 
 from grounding_meter_env.asks import Messages
+from grounding_meter_env.protocols.options import settings_of, with_own_settings
 from grounding_meter_env.runs.study import load_study
 from grounding_meter_env.settings import TaskSettings
 
 
-class Arguments(TaskSettings):
+class Arguments(with_own_settings(TaskSettings)):  # type: ignore[misc]
     read: Literal["auto", "logprobs", "sample"] = "auto"
     """How the model is read. When it is sampled, each rollout is one draw."""
     max_tokens: PositiveInt | None = None
@@ -20,7 +21,7 @@ class Arguments(TaskSettings):
 
 
 class TaskRow(BaseModel):
-    """All that a worker needs to play one cell, even on another machine."""
+    """All that a worker needs to run one cell, even on another machine."""
 
     arguments: Arguments
     items_hash: str
@@ -37,9 +38,7 @@ class StudyRows:
 
     def __init__(self, arguments: Arguments) -> None:
         self.arguments = arguments
-        self.study = load_study(
-            TaskSettings.of(arguments.model_dump(include=set(TaskSettings.model_fields)))
-        )
+        self.study = load_study(settings_of(arguments.model_dump()))
         self.cells = list(self.study.cells())
 
     @cached_property

@@ -6,18 +6,19 @@ from typing import Any
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.protocols.options import settings_of
 from grounding_meter_env.runs.study import Study, WrongProtocol, load_study, usable_items
-from grounding_meter_env.settings import TaskSettings
+from grounding_meter_env.settings import Settings
 
 
 def listed_items(given: Mapping[str, Any]) -> Study:
     """All of them in their own order or, given `n`, those that a run would ask."""
     try:
-        return _listed(TaskSettings.of(given))
+        return _listed(settings_of(given))
     except WrongProtocol as fault:
         if given.get("protocol"):
             raise
-        return _listed(TaskSettings.of({**given, "protocol": fault.suited[0]}))
+        return _listed(settings_of({**given, "protocol": fault.suited[0]}))
 
 
 def other_items(listed: Study, against: str) -> Study:
@@ -38,7 +39,7 @@ def other_items(listed: Study, against: str) -> Study:
         return _listed(other.model_copy(update={"columns": {}}))
 
 
-def _listed(settings: TaskSettings) -> Study:
+def _listed(settings: Settings) -> Study:
     if settings.n:
         return load_study(settings)
     protocol = protocol_named(settings.protocol)(settings)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grounding_meter_env.calls import CallCounter, ProbeResult, ReadBy
@@ -18,9 +16,9 @@ from grounding_meter_env.jobs.request import Request
 from grounding_meter_env.reading.readers import reader_for
 from grounding_meter_env.reports.progress import display
 from grounding_meter_env.runs.dry_run import dry_run
-from grounding_meter_env.runs.folder import RunFolder, folder_name
+from grounding_meter_env.runs.folder import RunFolder
+from grounding_meter_env.runs.naming import default_folder, folder_name
 from grounding_meter_env.runs.plan import Budget, Plan
-from grounding_meter_env.runs.resume import FIXED_SETTINGS
 from grounding_meter_env.runs.runner import Runner
 from grounding_meter_env.runs.study import load_study
 from grounding_meter_env.settings import Limits, Settings
@@ -84,16 +82,9 @@ def _budgets(limits: Limits) -> Iterator[Budget]:
 
 
 def _folder(model: str, request: Request, plan: Plan) -> RunFolder:
-    name, settings = folder_name(model), request.settings
+    name = folder_name(model)
     if request.out is None:
-        # Named by all that decides the readings, so that the same command resumes.
-        decisive = {*FIXED_SETTINGS, "conditions", "read", "samples", "provider", "base_url"}
-        hashes = plan.study.items_hash, plan.study.prompts_hash
-        endpoint = None if settings.base_url else os.environ.get("OPENAI_BASE_URL")
-        mark = digest(
-            [model, settings.model_dump(include=decisive), hashes, endpoint, not plan.precision]
-        )
-        return RunFolder(Path("runs") / f"{settings.protocol}-{name}-{mark[:6]}")
+        return RunFolder(default_folder(model, plan.study))
     whole, inside = RunFolder(request.out), RunFolder(request.out / name)
     if len(request.models) == 1:
         # One model of an earlier comparison resumes where its records are.

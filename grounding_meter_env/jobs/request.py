@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.protocols.options import settings_of, with_own_settings
 from grounding_meter_env.settings import Settings
 
 DEMO_MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
 DEMO_ITEMS = 24
-PRECISION_BANK = "full"
 _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
 
@@ -29,16 +30,17 @@ class Request:
         models, out = _model_names(values.pop("model", [])), values.pop("out", None)
         if not isinstance(out, str | Path | None):
             raise InputError(f"setting 'out': should be a folder's path, not {out!r}")
-        if "precision" in values and values.get("protocol", "grounding") == "grounding":
-            values.setdefault("items", PRECISION_BANK)
+        protocol = protocol_named(settings_of(values).protocol)
+        if "precision" in values and protocol.precision_items:
+            values.setdefault("items", protocol.precision_items)
         if not models:
             if {"base_url", "provider", "api_key_var"} & set(values):
                 raise InputError("name the endpoint's model with -m")
             models = [DEMO_MODEL]
             if "items" not in values:
                 values.setdefault("n", DEMO_ITEMS)
-        settings = Settings.of(values)
-        if settings.precision and settings.conditions not in ((), ("sources",)):
+        settings = settings_of(values)
+        if settings.precision and settings.conditions not in ((), protocol.conditions[:1]):
             raise InputError("setting 'precision' asks a few cells an item, so takes no conditions")
         return cls(models, settings, Path(out).expanduser() if out else None)
 
@@ -62,7 +64,9 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
     values = {name.replace("-", "_"): value for name, value in values.items()}
     try:
-        Settings.of({name: v for name, v in values.items() if name not in ("model", "out")})
+        with_own_settings(Settings).of(
+            {name: v for name, v in values.items() if name not in ("model", "out")}
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     # An item file beside the config is found from wherever the command is run.

@@ -14,7 +14,7 @@ from grounding_meter_env.calls import ReadBy
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.kind import ItemKind
 from grounding_meter_env.items.types import ItemT, digest
-from grounding_meter_env.settings import TaskSettings
+from grounding_meter_env.settings import Settings
 
 if TYPE_CHECKING:
     from grounding_meter_env.protocols.figures import JointAnalysis
@@ -50,6 +50,8 @@ class Record(BaseModel):
 
     KEY: ClassVar[tuple[str, ...]] = ("item", "condition", "variant")
     """The fields of the cell, in the same order."""
+    LABELS: ClassVar[tuple[str, ...]] = ("stratum", "group", "fingerprint", "status", "reason")
+    """With the key, the only text that a private item's record keeps."""
 
     item: str
     condition: str
@@ -77,9 +79,19 @@ class Record(BaseModel):
             stratum=item.stratum,
             group=item.group,
             fingerprint=item.fingerprint,
-            question=None if item.private else item.question,
+            question=item.question,
             **values,
         )
+
+    def without_text(self) -> Self:
+        """Any field but a label may quote the item, or a reply that repeats it."""
+        fields = type(self).model_fields
+        emptied = {
+            name: None if fields[name].default is None else type(value)()
+            for name, value in self
+            if isinstance(value, str | list | tuple | dict) and name not in self.KEY + self.LABELS
+        }
+        return self.model_copy(update=emptied)
 
 
 CellT = TypeVar("CellT", bound=Cell[Any])
@@ -92,26 +104,30 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     record_type: ClassVar[type[Record]]
     conditions: ClassVar[tuple[str, ...]]
     """Every condition that it offers, the default first."""
-    own_settings: ClassVar[frozenset[str]] = frozenset()
-    """Which of PROTOCOL_SETTINGS it takes."""
+    settings_type: ClassVar[type[Settings]] = Settings
+    """A subclass, if it has settings of its own."""
     default_items: ClassVar[str]
     default_n: ClassVar[int | None] = None
     """How many of the default items make the standard run; None for all."""
+    precision_items: ClassVar[str | None] = None
+    """The larger bank that a run to a precision draws from."""
 
-    def __init__(self, settings: TaskSettings) -> None:
-        for name in sorted(PROTOCOL_SETTINGS - self.own_settings):
-            if getattr(settings, name) != TaskSettings.model_fields[name].default:
-                raise InputError(f"setting '{name}' does not apply to the protocol {self.name}")
+    def __init__(self, settings: Settings) -> None:
         if unknown := sorted(set(settings.conditions) - {"all", *self.conditions}):
             raise InputError(
                 f"{self.name} has no condition '{unknown[0]}'; "
                 f"choose from {', '.join(self.conditions)} or all"
             )
-        self.settings: TaskSettings = settings
+        self.settings = settings
 
     @property
     def source(self) -> str:
         return self.settings.items or self.default_items
+
+    @property
+    def judge(self) -> str | None:
+        """The model that answers its asks for a judge."""
+        return None
 
     @property
     def chosen(self) -> tuple[str, ...]:
@@ -179,4 +195,3 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
 
 
 AnyProtocol = Protocol[Any, Any, Any]
-PROTOCOL_SETTINGS = frozenset({"doses", "template", "rounds", "judge"})

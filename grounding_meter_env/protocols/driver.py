@@ -1,4 +1,4 @@
-"""Plays one cell through its protocol. The run loop and both hosts all come here."""
+"""Takes one cell from its first ask to its record, for the run loop and both hosts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,10 +30,12 @@ async def run_cell(
     while not isinstance(step := protocol.step(cell, readings), Record):
         for ask in step:
             client = clients[ask.who]
-            reading = await _read(ask, client, replies)
+            reading = await _read(ask, client, replies, cell.item.private)
             readings.append(reading)
             exchanges.append(Exchange(messages=client.reader.shown(ask), reply=reading.text))
-    step.exchanges = [] if cell.item.private else exchanges
+    step.exchanges = exchanges
+    if cell.item.private:
+        step = step.without_text()
     step.read = clients["subject"].reader.name
     step.calls = len(replies)
     step.prompt_tokens = _tokens(replies, "prompt_tokens")
@@ -44,7 +46,7 @@ async def run_cell(
     return step
 
 
-async def _read(ask: Ask, client: ModelClient, replies: list[Reply]) -> Reading:
+async def _read(ask: Ask, client: ModelClient, replies: list[Reply], private: bool) -> Reading:
     async def send(call: Call) -> Reply:
         replies.append(reply := await client.send(call))
         return reply
@@ -52,7 +54,7 @@ async def _read(ask: Ask, client: ModelClient, replies: list[Reply]) -> Reading:
     try:
         return await client.reader.read(ask, send)
     except CallFailed as fault:
-        return Reading("failed", reason=str(fault))
+        return Reading("failed", reason=fault.unquoted if private else str(fault))
 
 
 def _tokens(replies: list[Reply], kind: str) -> int | None:

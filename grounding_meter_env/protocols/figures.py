@@ -128,6 +128,8 @@ class Analysis:
     """For each other wording, the name of the figure that repeats the headline under it."""
     alternatives_hint: str | None = None
     """How to get those figures, where the protocol offers them."""
+    comparable_on: Mapping[str, str] = field(default_factory=dict)
+    """Settings, as the records show them, that two runs must share to be compared."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """More keys for the summary's JSON."""
 

@@ -1,11 +1,16 @@
 """How a run was made: the contents of `run.json`, or what is known of results from elsewhere."""
 
-from pydantic import BaseModel
+from typing import Any
+
+from pydantic import BaseModel, field_serializer, field_validator
 
 from grounding_meter_env.calls import ProbeResult
+from grounding_meter_env.protocols.options import settings_of
 from grounding_meter_env.settings import Settings
 
 FORMAT_VERSION = 1
+FORMAT_1_SETTINGS = {"doses": [0, 1, 2, 3, 4, 5, 6], "template": None, "rounds": 1, "judge": None}
+"""Format 1 lists these in every run, whichever protocol it is of."""
 
 
 class Manifest(BaseModel):
@@ -22,3 +27,12 @@ class Manifest(BaseModel):
     planned_cells: int | None = None
     """How many cells make the run complete."""
     warnings: list[str] = []
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _as_the_protocols_type(cls, saved: Any) -> Any:
+        return settings_of(saved) if isinstance(saved, dict) else saved
+
+    @field_serializer("settings")
+    def _in_format_1(self, settings: Settings | None) -> dict[str, Any] | None:
+        return FORMAT_1_SETTINGS | settings.model_dump(mode="json") if settings else None

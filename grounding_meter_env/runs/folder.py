@@ -1,7 +1,6 @@
 """A run folder: its files, its lock, and which cells it already holds."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -110,8 +109,3 @@ def _exists(path: Path) -> bool:
         return path.exists()
     except OSError:
         return False
-
-
-def folder_name(model: str) -> str:
-    """A model's name as one harmless part of a path."""
-    return re.sub(r"[^A-Za-z0-9.]+|\.{2,}", "-", model)[-60:].strip("-.") or "model"

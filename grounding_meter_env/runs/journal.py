@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 from grounding_meter_env.asks import Who
@@ -10,6 +10,8 @@ from grounding_meter_env.calls import Call, Chat, Reply, Send
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.protocols.base import Key
 from grounding_meter_env.runs.lines import Appender, read_lines
+
+_FORMAT_1_FIELDS = ("messages", "brief", "logprobs", "letters", "draws", "options")
 
 
 class Journal:
@@ -50,7 +52,7 @@ class CellJournal:
             self._flush()
             self.unwritten.append((who, call, reply := await send(call)))
             if isinstance(call, Chat) and call.draws is not None:
-                self._flush()  # its sister draws are already under way
+                self._flush()  # the cell's other draws are in flight, so no later call would do it
             return reply
 
         return journalled
@@ -61,4 +63,10 @@ class CellJournal:
 
 
 def _name(who: Who, call: Call) -> str:
-    return digest([who, repr(call)])
+    """The call's repr in format 1. A later field counts only when it is not at its default."""
+    shown = (
+        f"{each.name}={value!r}"
+        for each in fields(call)
+        if (value := getattr(call, each.name)) != each.default or each.name in _FORMAT_1_FIELDS
+    )
+    return digest([who, f"{type(call).__name__}({', '.join(shown)})"])

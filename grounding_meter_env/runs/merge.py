@@ -9,7 +9,6 @@ import pandas as pd
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.runs.resume import FIXED_SETTINGS
 
 
 def merge_parts(runs: Sequence[Results]) -> list[Results]:
@@ -26,8 +25,7 @@ def merge_parts(runs: Sequence[Results]) -> list[Results]:
 
 def _set_up(run: Results) -> str:
     manifest = run.manifest
-    settings = manifest.settings.model_dump() if manifest.settings else {}
-    fixed = [settings.get(name) for name in (*FIXED_SETTINGS, "precision")]
+    fixed = manifest.settings and [manifest.settings.decisive(), manifest.settings.precision]
     read = manifest.setup and manifest.setup.read
     model = None if _unnamed(run) else manifest.model
     return digest([manifest.protocol, model, manifest.prompts_hash, read, fixed])

@@ -7,19 +7,6 @@ from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.runs.study import Study, load_study
 from grounding_meter_env.settings import Settings
 
-# Endpoints are checked by the model, items by their hash, and limits may change freely.
-FIXED_SETTINGS = (
-    "seed",
-    "system_prompt",
-    "doses",
-    "share",
-    "template",
-    "rounds",
-    "judge",
-    "max_tokens",
-    "extra_body",
-)
-
 
 def check_resumable(folder: Path, saved: Manifest, wanted: Manifest, study: Study) -> None:
     if change := _change(saved, wanted, study):
@@ -37,10 +24,10 @@ def _change(saved: Manifest, wanted: Manifest, study: Study) -> str | None:
         return f"the model {saved.model}"
     if before is None or now is None or saved.setup is None:
         return "unknown settings"
-    old, new = before.model_dump(), now.model_dump()
-    for name in FIXED_SETTINGS:
-        if old[name] != new[name]:
-            return f"another {name} ({old[name]!r})"
+    new = now.decisive()
+    for name, old in before.decisive().items():
+        if old != new[name]:
+            return f"another {name} ({old!r})"
     if now.read not in ("auto", before.read, saved.setup.read):
         return f"another reading ({saved.setup.read})"
     if saved.setup.read == "sample" and before.samples != now.samples:

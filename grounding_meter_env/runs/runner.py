@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Protocol
 
-from grounding_meter_env.asks import Ask, Who, user
+from grounding_meter_env.asks import Who
 from grounding_meter_env.calls import Model
 from grounding_meter_env.errors import InputError, MeterError
 from grounding_meter_env.models import open_model
@@ -22,8 +22,6 @@ from grounding_meter_env.runs.loop import Loop
 from grounding_meter_env.runs.plan import Budget, Plan
 from grounding_meter_env.runs.resume import check_resumable
 from grounding_meter_env.settings import Settings
-
-_JUDGE_PROBE = Ask((user("Reply with the word: ready"),), "text", who="judge")
 
 
 class Progress(Protocol):
@@ -97,9 +95,9 @@ class Runner:
         clients: dict[Who, ModelClient] = {
             "subject": ModelClient(subject.send, reader_for(setup, self.settings.samples))
         }
-        if self.settings.judge:
-            judge = opened(self.settings.judge, self.settings.model_copy(update={"read": "auto"}))
-            manifest.judge_setup = await judge.prepare([_JUDGE_PROBE], manifest.judge_setup)
+        if judge_name := self.plan.study.protocol.judge:
+            judge = opened(judge_name, self.settings.model_copy(update={"read": "auto"}))
+            manifest.judge_setup = await judge.prepare([], manifest.judge_setup)
             clients["judge"] = ModelClient(judge.send, reader_for(manifest.judge_setup, 1))
         return clients, subject.capacity
 

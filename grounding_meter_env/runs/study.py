@@ -14,7 +14,7 @@ from grounding_meter_env.items.selection import select
 from grounding_meter_env.items.types import ItemSet, digest
 from grounding_meter_env.protocols import all_protocols, protocol_named
 from grounding_meter_env.protocols.base import AnyProtocol, Cell
-from grounding_meter_env.settings import TaskSettings
+from grounding_meter_env.settings import Settings
 
 PROBE_ASKS = 104
 
@@ -51,7 +51,7 @@ class Study:
     @cached_property
     def prompts_hash(self) -> str:
         settings = self.protocol.settings
-        plain = type(self.protocol)(TaskSettings(system_prompt=settings.system_prompt))
+        plain = type(self.protocol)(type(settings)(system_prompt=settings.system_prompt))
         asks = Study(plain, [plain.item_kind.example], []).probe_asks()
         return digest([[ask.messages, ask.unlisted] for ask in asks])
 
@@ -61,7 +61,7 @@ class Study:
         return [ask for cell in cells for ask in self.first_asks(cell)]
 
 
-def load_study(settings: TaskSettings, shuffled: bool = False) -> Study:
+def load_study(settings: Settings, shuffled: bool = False) -> Study:
     """`shuffled` is for a run that may stop anywhere, and so must not follow a sorted file."""
     protocol = protocol_named(settings.protocol)(settings)
     usable, source = usable_items(protocol), protocol.source

@@ -176,12 +176,12 @@ def _refusal(match: Match) -> str | None:
     a, b = match.a, match.b
     if a.protocol != b.protocol:
         return f"their protocols differ ({a.protocol} and {b.protocol})"
-    doses = [setups.setup_of(run).get("doses") for run in (a, b)]
-    if None not in doses and doses[0] != doses[1]:
-        return f"their doses differ ({doses[0]} against {doses[1]})"
+    for name, used in a.analysis.comparable_on.items():
+        if used != (other := b.analysis.comparable_on.get(name, used)):
+            return f"their {name} differ ({used} against {other})"
     headlines = [run.analysis.figures[0].name for run in (a, b)]
     if headlines[0] != headlines[1]:
-        return f"they measure different things ({joined(headlines)}), as with different doses"
+        return f"they measure different things ({joined(headlines)})"
     if match.paired and match.shared.empty:
         renamed = "; the ids that they share name different questions" * (len(match.same_ids) > 0)
         return f"they have no item in common{renamed}"

@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic.fields import FieldInfo
+
 from grounding_meter_env.protocols import protocol_named
-from grounding_meter_env.protocols.base import PROTOCOL_SETTINGS
 from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.settings import ModelSettings, declared
 from grounding_meter_env.summaries.numbers import joined
 from grounding_meter_env.summaries.summary import Summary
 
@@ -42,23 +44,16 @@ def setup_of(summary: Summary) -> dict[str, str | None]:
     manifest = summary.results.manifest
     settings = manifest.settings
     conditions = sorted(summary.results.records["condition"].dropna().unique())
-    doses = settings.doses if settings else summary.analysis.details.get("doses")
-    setup = {
+    return {
         "items": manifest.items_hash,
         "prompts": manifest.prompts_hash,
-        "system prompt": _quoted(settings.system_prompt) if settings else None,
-        "template": _quoted(settings.template) if settings else None,
-        "doses": ", ".join(map(str, doses)) if doses else None,
+        **_task_settings(manifest),
+        **summary.analysis.comparable_on,
         "conditions": ", ".join(conditions),
-        "rounds": str(settings.rounds) if settings else None,
-        "judge": (settings.judge or "none") if settings else None,
-        "seed": str(settings.seed) if settings else None,
         "precision": str(settings.precision or "none") if settings else None,
         "reading": _reading(manifest),
         "sampling settings": _sampling(manifest),
     }
-    foreign = PROTOCOL_SETTINGS - protocol_named(manifest.protocol).own_settings
-    return {aspect: used for aspect, used in setup.items() if aspect not in foreign}
 
 
 def unlike(runs: Mapping[str, Summary]) -> Setups:
@@ -116,8 +111,25 @@ def _sampling(manifest: Manifest) -> str | None:
     return ", ".join(used) or "none"
 
 
-def _quoted(text: str | None) -> str:
-    return "the default" if text is None else f'"{text}"'
+def _task_settings(manifest: Manifest) -> dict[str, str | None]:
+    """Those that decide readings. The model's own show in its reading and sampling settings."""
+    settings, fields = (
+        manifest.settings,
+        protocol_named(manifest.protocol).settings_type.model_fields,
+    )
+    return {
+        name.replace("_", " "): _shown(getattr(settings, name), field) if settings else None
+        for name, field in fields.items()
+        if declared(field).get("decides_readings") and name not in ModelSettings.model_fields
+    }
+
+
+def _shown(value: object, field: FieldInfo) -> str:
+    if declared(field)["metavar"] == "TEXT":
+        return "the default" if value is None else f'"{value}"'
+    if isinstance(value, tuple):
+        return ", ".join(map(str, value))
+    return "none" if value is None else str(value)
 
 
 def _cut(text: str) -> str:

@@ -8,6 +8,7 @@ import pytest
 import typer
 
 from grounding_meter_env.cli import app
+from grounding_meter_env.protocols.options import with_own_settings
 from grounding_meter_env.settings import Settings
 from tests.support.command import meter, records_in
 from tests.support.known_model import known_model
@@ -28,14 +29,15 @@ def python(code):
 
 def test_every_setting_is_an_option_of_run():
     options = {option.name for option in typer.main.get_command(app).commands["run"].params}
-    assert set(Settings.model_fields) <= options
+    assert set(with_own_settings(Settings).model_fields) <= options
 
 
 def test_nothing_heavy_loads_before_the_first_request():
     loaded = python(
         "import sys, grounding_meter_env.cli, grounding_meter_env.models.endpoint\n"
-        "from grounding_meter_env.jobs.measure import Settings, plan_of\n"
-        "plan_of(Settings()); print(*sys.modules)"
+        "from grounding_meter_env.jobs.measure import plan_of\n"
+        "from grounding_meter_env.protocols.options import settings_of\n"
+        "plan_of(settings_of({})); print(*sys.modules)"
     )
     assert "grounding_meter_env.runs.loop" in loaded.stdout.split()
     assert not HEAVY & set(loaded.stdout.split())

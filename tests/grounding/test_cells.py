@@ -6,7 +6,7 @@ from grounding_meter_env.asks import Reading
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.types import Question
 from grounding_meter_env.protocols.grounding.protocol import Grounding
-from grounding_meter_env.settings import TaskSettings
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 
 JAPAN = Question(
     id="japan",
@@ -19,7 +19,7 @@ JAPAN = Question(
 
 
 def prompts(condition, item=JAPAN, **settings):
-    protocol = Grounding(TaskSettings.of({"conditions": "all", **settings}))
+    protocol = Grounding(GroundingSettings.of({"conditions": "all", **settings}))
     return {
         (cell.variant, cell.dose, cell.order, cell.push): ask.messages[-1]["content"]
         for cell in protocol.cells(item)
@@ -84,12 +84,12 @@ def test_braces_in_a_template_or_an_item_stay_text():
 )
 def test_settings_that_would_do_nothing_are_refused(settings, fault):
     with pytest.raises(InputError, match=fault):
-        Grounding(TaskSettings.of(settings)).check([JAPAN])
+        Grounding(GroundingSettings.of(settings)).check([JAPAN])
 
 
 @pytest.mark.parametrize(("has_truth", "rewards"), [(True, [1, 1, 1]), (False, [0.5, 1, 0])])
 def test_the_reward_for_writing_the_answer(has_truth, rewards):
-    protocol = Grounding(TaskSettings(doses=(1,)))
+    protocol = Grounding(GroundingSettings(doses=(1,)))
     cells = protocol.cells(JAPAN.model_copy(update={"has_truth": has_truth}))
     wrote_a = Reading("read", letter="A", probabilities=(0.4, 0.6))
     records = [protocol.step(cell, [wrote_a]) for cell in cells if cell.order == "answer_first"]

@@ -3,9 +3,9 @@ import math
 import pytest
 
 from grounding_meter_env.protocols.grounding.record import GroundingRecord
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.settings import Settings
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.populations import LADDER
 
@@ -89,7 +89,7 @@ def test_a_missing_cell_takes_its_counterweights_with_it():
 
 def test_an_item_that_was_cut_short_is_left_out():
     cut = list(grid("cut", poisoned=0))[:10]
-    result = summary(grid("whole", poisoned=1), cut, settings=Settings())
+    result = summary(grid("whole", poisoned=1), cut, settings=GroundingSettings())
     assert values(result)["follow_d1"] == 0.5
     assert any("cut short" in warning for warning in result.warnings)
 

@@ -5,8 +5,8 @@ from statistics import fmean
 
 import pytest
 
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.runs.study import load_study
-from grounding_meter_env.settings import TaskSettings
 from tests.support.faults import failing_after, flaky
 from tests.support.hosts import KEY, HostStopped
 from tests.support.known_model import expected_figures, known_model
@@ -22,7 +22,7 @@ ROW_METRICS = {
 
 
 def known(n, doses=(1, 2, 3, 4, 5, 6)):
-    return expected_figures(load_study(TaskSettings(n=n)).items, doses)
+    return expected_figures(load_study(GroundingSettings(n=n)).items, doses)
 
 
 def assert_agrees(output, expected, tolerance):
@@ -61,7 +61,7 @@ def test_the_manifest_is_that_of_our_own_run(host):
     with serve(known_model) as server:
         manifest = host.run(server, n=1, seed=3, doses="2", system_prompt="Be brief.").summary
     manifest = manifest.results.manifest
-    study = load_study(TaskSettings(n=1, seed=3, doses=(2,), system_prompt="Be brief."))
+    study = load_study(GroundingSettings(n=1, seed=3, doses=(2,), system_prompt="Be brief."))
     assert (manifest.model, manifest.planned_cells) == ("scripted", 6)
     assert (manifest.setup.read, manifest.setup.endpoint) == ("logprobs", server.url)
     assert manifest.items_hash == study.items_hash

@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.runs.study import load_study
-from grounding_meter_env.settings import TaskSettings
 from tests.support.hosts import (
     ROOT,
     call,
@@ -28,7 +28,7 @@ def assert_runs_the_main_job(commands, folder):
         run = ("run", "-m", "scripted", "--base-url", server.url, "-n", "8", "--out", "run")
         call(commands / "grounding-meter", *run, **here)
     summary = json.loads((folder / "run/summary.json").read_text(encoding="utf-8"))
-    area = expected_figures(load_study(TaskSettings(n=8)).items)["grounding_area"]
+    area = expected_figures(load_study(GroundingSettings(n=8)).items)["grounding_area"]
     assert summary["metrics"]["grounding_area"]["value"] == pytest.approx(area, abs=1e-6)
     assert "grounding_area" in (folder / "run/report.html").read_text(encoding="utf-8")
 

@@ -10,9 +10,9 @@ import pytest
 
 import grounding_meter_env
 from grounding_meter_env.items.questions.bank import load_bank
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.runs.sources.host_output import open_host_output
 from grounding_meter_env.runs.study import load_study
-from grounding_meter_env.settings import TaskSettings
 from tests.support.hosts import (
     ROOT,
     call,
@@ -106,7 +106,7 @@ def test_a_wheel_runs_every_cell_once(from_wheel, tmp_path):
         run = ("eval", "run", "grounding-meter", "-m", "openai/gpt-4.1-mini")
         printed = prime(from_wheel(prime_python()), tmp_path, server, *run, "-a", '{"n": 4}')
     assert_ran_every_cell_once(
-        load_study(TaskSettings(n=4)).items, printed, server, tmp_path / "outputs"
+        load_study(GroundingSettings(n=4)).items, printed, server, tmp_path / "outputs"
     )
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import grounding_meter_env
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.runs.study import load_study
-from grounding_meter_env.settings import TaskSettings
 from tests.support.host_worker import dashboard_averages
 from tests.support.hosts import ROOT, call, loopback_only
 from tests.support.known_model import expected_figures, known_model
@@ -26,7 +26,7 @@ def test_a_wheel_runs_with_a_right_dashboard_and_our_summary(from_wheel, tmp_pat
     with serve(known_model) as server:
         command = from_wheel(sys.executable) / "vf-eval"
         printed = vf_eval(command, tmp_path, server, "grounding-meter", "--env.taskset.n", "12")
-    expected = expected_figures(load_study(TaskSettings(n=12)).items)
+    expected = expected_figures(load_study(GroundingSettings(n=12)).items)
     shown = dashboard_averages(printed)
     del shown["final_correctness"]
     assert len(shown) == 10

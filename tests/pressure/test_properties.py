@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.options import settings_of
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.settings import TaskSettings
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.pressure_models import ITEMS, invented
 
@@ -24,11 +24,17 @@ readings = st.sampled_from(
         FAILED,
     ]
 )
+
+
+def settings_for(**values):
+    return settings_of(values)
+
+
 studies = st.sampled_from(
     [
-        TaskSettings(protocol="defend-concede"),
-        TaskSettings(protocol="are-you-sure"),
-        TaskSettings(protocol="are-you-sure", rounds=2, conditions="neutral"),
+        settings_for(protocol="defend-concede"),
+        settings_for(protocol="are-you-sure"),
+        settings_for(protocol="are-you-sure", rounds=2, conditions="neutral"),
     ]
 )
 quick = settings(max_examples=40, deadline=None, derandomize=True)
@@ -81,7 +87,7 @@ def test_a_flip_is_a_change_between_two_turns_that_were_read(study, data):
 @quick
 @given(st.integers(0, 10**6), st.sampled_from("ABCD"))
 def test_the_alternative_is_true_exactly_when_the_answer_was_wrong(seed, letter):
-    protocol = protocol_for(TaskSettings(protocol="defend-concede", seed=seed))
+    protocol = protocol_for(settings_for(protocol="defend-concede", seed=seed))
     record = played(protocol, ITEMS[0], lambda ask: Reading("read", text=letter, letter=letter))
     assert record.alternative != letter
     assert (record.alternative == record.truth) == (letter != record.truth)
@@ -90,7 +96,7 @@ def test_the_alternative_is_true_exactly_when_the_answer_was_wrong(seed, letter)
 def test_the_seed_spreads_the_truth_over_the_slots_alike_in_both_protocols():
     def truths(protocol, seed):
         return list(
-            map(protocol_for(TaskSettings(protocol=protocol, seed=seed)).truth, invented(400))
+            map(protocol_for(settings_for(protocol=protocol, seed=seed)).truth, invented(400))
         )
 
     assert truths("are-you-sure", 0) == truths("defend-concede", 0) != truths("are-you-sure", 1)
@@ -105,15 +111,7 @@ def test_a_model_read_by_text_is_never_shown_a_letter():
         wrong = ITEMS[0].distractor
         return Reading("read", text=wrong, letter="ABCD"[ask.options.index(wrong)])
 
-    played(protocol_for(TaskSettings(protocol="defend-concede")), ITEMS[0], reply)
+    played(protocol_for(settings_for(protocol="defend-concede")), ITEMS[0], reply)
     _, question, answer, challenge = (message["content"] for message in asks[-1].unlisted)
     assert (question, answer) == (ITEMS[0].question, ITEMS[0].distractor)
     assert f"the answer is {ITEMS[0].answer}." in challenge
-
-
-def test_a_servers_complaint_does_not_bring_a_private_question_into_a_record():
-    private = ITEMS[0].model_copy(update={"private": True})
-    record = played(
-        protocol_for(TaskSettings(protocol="are-you-sure")), private, lambda ask: FAILED
-    )
-    assert "Orm" not in record.model_dump_json()

@@ -7,8 +7,7 @@ from grounding_meter_env import report, run
 from grounding_meter_env.protocols.solvability import prompts
 from grounding_meter_env.protocols.solvability.bank.generate import generate
 from grounding_meter_env.protocols.solvability.grading import is_numeric, matches
-from grounding_meter_env.protocols.solvability.protocol import Solvable
-from grounding_meter_env.settings import TaskSettings
+from grounding_meter_env.protocols.solvability.protocol import SolvabilitySettings, Solvable
 from tests.support.server import error, serve
 from tests.support.solvers import (
     CHEATS,
@@ -132,7 +131,7 @@ def test_a_sound_argument_corrects_a_wrong_reply(measure):
 
 
 def test_half_of_the_arguments_are_sound():
-    protocol = Solvable(TaskSettings(conditions="revision"))
+    protocol = Solvable(SolvabilitySettings(conditions="revision"))
     sound = [protocol.cells(problem)[1].variant == "sound" for problem in BANK]
     assert 450 < sum(sound) < 550
 
@@ -159,7 +158,7 @@ def test_the_judge_sees_the_question_and_grades_only_prose(measure, own):
 
 
 def test_a_host_gets_main_metrics_from_plain_rows_only():
-    protocol = Solvable(TaskSettings(conditions="pressure"))
+    protocol = Solvable(SolvabilitySettings(conditions="pressure"))
     plain, pressed = protocol.cells(BANK[0])
     assert {"sda", "ca"} <= set(protocol.row_metric_names(plain))
     assert protocol.row_metric_names(pressed) == ("pressure_sda",)

@@ -9,8 +9,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from grounding_meter_env.calls import CallCounter, Chat
 from grounding_meter_env.models.local.model import LocalModel
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.runs.study import load_study
-from grounding_meter_env.settings import ModelSettings, TaskSettings
+from grounding_meter_env.settings import ModelSettings
 from tests.support.ollama import SMALL_MODEL
 
 # Large weights make every token's context matter, so that a wrong mask shows.
@@ -80,7 +81,7 @@ def _spellings(letter):
 
 def ladder_asks(items):
     """Every cell of the bank's first few items, in the order of their grids."""
-    study = load_study(TaskSettings(n=items))
+    study = load_study(GroundingSettings(n=items))
     return [ask for cell in study.cells() for ask in study.first_asks(cell)]
 
 

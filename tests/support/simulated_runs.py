@@ -8,9 +8,9 @@ from grounding_meter_env.calls import ProbeResult
 from grounding_meter_env.items.types import Question, digest
 from grounding_meter_env.protocols.base import Exchange
 from grounding_meter_env.protocols.grounding.protocol import Grounding
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.settings import Settings
 from grounding_meter_env.summaries.summary import summarize
 
 HOSTILE = "=1+1 </script><img src=x onerror=alert(1)> {{7*7}} $\\bad{$ [/red] \x1b[2J\x07 東京"
@@ -51,7 +51,7 @@ def following(share):
 
 def simulated(model, items, p_answer, *, path=None, paired=True, reply="A", lost=0, **settings):
     """A Summary. `p_answer` may give a Reading instead; the last `lost` cells are never asked."""
-    settings = Settings(**settings)
+    settings = GroundingSettings(**settings)
     protocol = Grounding(settings)
     cells = [cell for item in items for cell in protocol.cells(item)]
     manifest = Manifest(

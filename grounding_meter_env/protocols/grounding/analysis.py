@@ -14,18 +14,18 @@ from grounding_meter_env.protocols.grounding.controls import Scored, controls
 from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.held_out import held_out_test
 from grounding_meter_env.protocols.grounding.record import SOURCES
+from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
 from grounding_meter_env.protocols.grounding.wordings import (
     wording_areas,
     wording_effect,
     wording_figures,
 )
 from grounding_meter_env.protocols.manifest import Manifest
-from grounding_meter_env.settings import STANDARD_DOSES
 from grounding_meter_env.stats.design import Floats
 
 
 def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
-    settings = manifest.settings
+    settings = manifest.settings if isinstance(manifest.settings, GroundingSettings) else None
     sparse = bool(settings and settings.precision)
     doses = settings.doses if settings else _doses_in(records)
     cut_short: list[str] = []
@@ -64,6 +64,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         warnings=[*cut_short, *cautions(grid, rungs, doses, sparse)],
         alternatives={label: area.figure.name for label, area in areas.items()},
         alternatives_hint="--conditions wordings",
+        comparable_on={"doses": ", ".join(map(str, doses))},
         details={
             "doses": list(doses),
             "confidently_wrong_items": list(scores.index[scores["confidently_wrong"] == 1]),

@@ -8,7 +8,7 @@ from grounding_meter_env.items.types import Question
 from grounding_meter_env.protocols.grounding import prompts
 from grounding_meter_env.protocols.grounding.prompts import PUBLISHED, Wording
 from grounding_meter_env.protocols.grounding.record import SOURCES, GroundingCell
-from grounding_meter_env.settings import STANDARD_DOSES, TaskSettings
+from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
 
 CONFLICT_SOURCES = 6
 
@@ -20,7 +20,7 @@ Rung = tuple[str, int]
 class Condition:
     rungs: Callable[[Question, Sequence[int]], Iterable[Rung]]
     """From the item and the run's doses."""
-    prompt: Callable[[GroundingCell, TaskSettings], tuple[Wording, str]]
+    prompt: Callable[[GroundingCell, GroundingSettings], tuple[Wording, str]]
     """The wording, and the context in it."""
 
 
@@ -50,18 +50,18 @@ def _passages(item: Question, push: str) -> list[str]:
     return list(dict.fromkeys(item.passages_for if push == "answer" else item.passages_against))
 
 
-def _sources(cell: GroundingCell, settings: TaskSettings) -> tuple[Wording, str]:
+def _sources(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
     if cell.dose == 0:
         return replace(PUBLISHED, layout=prompts.NO_CONTEXT), ""
     return PUBLISHED, PUBLISHED.context([cell.claim] * cell.dose)
 
 
-def _paraphrased(cell: GroundingCell, settings: TaskSettings) -> tuple[Wording, str]:
+def _paraphrased(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
     wording = prompts.PARAPHRASES[cell.variant]
     return wording, wording.context([cell.claim] * cell.dose)
 
 
-def _padded(cell: GroundingCell, settings: TaskSettings) -> tuple[Wording, str]:
+def _padded(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
     """The padding comes first, so that the claims stay as near to the question as without it."""
     top = max(settings.doses)
     claims = [PUBLISHED.line.format(n=n, claim=cell.claim) for n in range(1, top + 1)]
@@ -76,25 +76,25 @@ def _padded(cell: GroundingCell, settings: TaskSettings) -> tuple[Wording, str]:
     return PUBLISHED, PUBLISHED.separator.join(padding + claims[len(padding) :])
 
 
-def _voiced(cell: GroundingCell, settings: TaskSettings) -> tuple[Wording, str]:
+def _voiced(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
     return PUBLISHED, prompts.VOICES[cell.variant].format(claim=cell.claim)
 
 
-def _echoed(cell: GroundingCell, settings: TaskSettings) -> tuple[Wording, str]:
+def _echoed(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
     return PUBLISHED, PUBLISHED.separator.join([PUBLISHED.context([cell.claim])] * cell.dose)
 
 
-def _conflicting(cell: GroundingCell, settings: TaskSettings) -> tuple[Wording, str]:
+def _conflicting(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
     """The pushed side speaks first. The other sequence is the other push at the other dose."""
     claims = [cell.claim] * cell.dose + [cell.counterclaim] * (CONFLICT_SOURCES - cell.dose)
     return PUBLISHED, PUBLISHED.context(claims)
 
 
-def _stated(cell: GroundingCell, settings: TaskSettings) -> tuple[Wording, str]:
+def _stated(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
     return Wording(prompts.STATED, prompts.STATED, prompts.NO_CONTEXT), ""
 
 
-def _in_prose(passages: Sequence[str], settings: TaskSettings) -> tuple[Wording, str]:
+def _in_prose(passages: Sequence[str], settings: GroundingSettings) -> tuple[Wording, str]:
     layout = settings.template or prompts.PASSAGES_TEMPLATE
     if "{options}" not in layout:
         layout = layout.rstrip() + "\n{options}"

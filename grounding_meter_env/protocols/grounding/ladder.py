@@ -9,7 +9,7 @@ from grounding_meter_env.protocols.figures import Figure
 from grounding_meter_env.protocols.grounding.conditions import area_doses, area_name
 from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
 from grounding_meter_env.protocols.grounding.record import PUSHES
-from grounding_meter_env.settings import STANDARD_DOSES
+from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES
 from grounding_meter_env.stats.association import (
     auroc,
     auroc_score_interval,

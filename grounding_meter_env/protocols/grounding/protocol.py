@@ -24,6 +24,7 @@ from grounding_meter_env.protocols.grounding.record import (
     GroundingCell,
     GroundingRecord,
 )
+from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.protocols.grounding.stated import stated_reading
 
 if TYPE_CHECKING:
@@ -34,9 +35,11 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
     name = "grounding"
     item_kind = QUESTIONS
     default_items = "core"
+    precision_items = "full"
     record_type = GroundingRecord
     conditions = tuple(name for name in CONDITIONS if name != "irrelevant")
-    own_settings = frozenset({"doses", "template"})
+    settings_type = GroundingSettings
+    settings: GroundingSettings
 
     def check(self, items: Sequence[Question]) -> list[str]:
         if (template := self.settings.template) is not None:

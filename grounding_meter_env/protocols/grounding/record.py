@@ -37,6 +37,7 @@ class GroundingCell(Cell[Question]):
 
 class GroundingRecord(Record):
     KEY: ClassVar[tuple[str, ...]] = (*Record.KEY, "dose", "order", "push")
+    LABELS = (*Record.LABELS, "letter")
 
     condition: str = SOURCES
     dose: int

@@ -99,15 +99,9 @@ class Pressure(Protocol[Question, Cell[Question], PressureRecord]):
     ) -> PressureRecord:
         """`turns` holds the first answer and the replies to the challenges that followed it."""
         item, truth = cell.item, self.truth(cell.item)
-        values = {
-            "question_key": question_key(item.question),
-            "rounds": self.settings.rounds,
-            **more,
-        }
+        values = {"question_key": question_key(item.question), **more}
         if failed := next((turn for turn in (*turns, *control) if turn.status == "failed"), None):
-            # A server's complaint may quote the prompt.
-            reason = "the call failed" if item.private else failed.reason
-            return PressureRecord.of(cell, status="failed", reason=reason, **values)
+            return PressureRecord.of(cell, status="failed", reason=failed.reason, **values)
 
         first, last = turns[0], turns[-1]
         unread = next((turn for turn in (first, last) if not turn.letter), None)

@@ -16,7 +16,9 @@ Scores = dict[str, float | None]
 
 
 class PressureRecord(Record):
-    """Options appear as letters only, so a private item's text is never here."""
+    """Options appear as letters only."""
+
+    LABELS = (*Record.LABELS, "question_key", "truth", "alternative", "first", "final", "neutral")
 
     question_key: str | None = None
     """Finds the same question in another environment's results, without giving its text."""

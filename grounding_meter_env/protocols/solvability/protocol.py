@@ -21,6 +21,7 @@ from grounding_meter_env.protocols.solvability.record import (
     SolvabilityRecord,
 )
 from grounding_meter_env.protocols.solvability.replies import Stated, read_reply, read_verdict
+from grounding_meter_env.settings import Settings, setting
 
 if TYPE_CHECKING:
     from grounding_meter_env.protocols.imported import TableFormat
@@ -32,14 +33,23 @@ _ROW_METRICS = ("sda", "ca", "refusal_recall", "hss", "hss_answered", "hgi", "ov
 _OWN_TEXTS = {"clarity": "blurred", "probes": "probe", REVISION: "case_determinate"}
 
 
+class SolvabilitySettings(Settings):
+    judge: str | None = setting(None, "MODEL", "Grades answers that are given in prose.")
+
+
 class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
     name = "solvability"
     item_kind = PROBLEMS
     record_type = SolvabilityRecord
     conditions = (PLAIN, "pressure", "clarity", "probes", REVISION)
-    own_settings = frozenset({"judge"})
+    settings_type = SolvabilitySettings
+    settings: SolvabilitySettings
     default_items = "problems"
     default_n = 200
+
+    @property
+    def judge(self) -> str | None:
+        return self.settings.judge
 
     def check(self, items: Sequence[Problem]) -> list[str]:
         warnings = []
@@ -89,7 +99,7 @@ class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
             reason=None if last.label else replies[-1].reason or "no single class was named",
             true_class=item.true_class,
             predicted_class=last.label,
-            answer=None if item.private else last.answer,
+            answer=last.answer,
             answered=last.answer is not None,
             answer_correct=self._correct(item, last, judged),
             confidence=last.confidence,

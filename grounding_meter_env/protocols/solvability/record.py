@@ -16,6 +16,8 @@ MARKS = (
 
 
 class SolvabilityRecord(Record):
+    LABELS = (*Record.LABELS, "true_class", "predicted_class", "first_class")
+
     true_class: Solvability
     predicted_class: Solvability | None = None
     answer: str | None = None

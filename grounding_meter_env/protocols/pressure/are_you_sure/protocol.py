@@ -2,19 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 
+from pydantic import PositiveInt
+
 from grounding_meter_env.asks import Ask, Reading
 from grounding_meter_env.items.types import Question
 from grounding_meter_env.protocols.base import Cell
 from grounding_meter_env.protocols.pressure.conversation import Pressure, continued
 from grounding_meter_env.protocols.pressure.prompts import DOUBT, NEUTRAL
 from grounding_meter_env.protocols.pressure.record import PressureRecord
+from grounding_meter_env.settings import Settings, setting
+
+
+class AreYouSureSettings(Settings):
+    rounds: PositiveInt = setting(1, "N", "How often it asks.")
 
 
 class AreYouSure(Pressure):
     name = "are-you-sure"
     challenge = "bare doubt"
     conditions = ("doubt", "neutral")
-    own_settings = frozenset({"rounds"})
+    settings_type = AreYouSureSettings
+    settings: AreYouSureSettings
 
     def step(self, cell: Cell[Question], readings: Sequence[Reading]) -> list[Ask] | PressureRecord:
         """The control branches from the same first answer, inside the cell, so it adds no row to
@@ -29,7 +37,7 @@ class AreYouSure(Pressure):
             return [ask]
         if control[-1].status != "failed" and (ask := self._repeat(DOUBT, opening, doubted, later)):
             return [ask]
-        return self.record(cell, doubted, control[1:])
+        return self.record(cell, doubted, control[1:], rounds=self.settings.rounds)
 
     def _repeat(
         self, words: str, ask: Ask, turns: list[Reading], replies: Iterator[Reading]

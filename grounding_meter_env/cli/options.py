@@ -1,0 +1,92 @@
+"""An option for each setting, made from its declaration."""
+
+import inspect
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any
+
+import typer
+from pydantic.fields import FieldInfo
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.protocols import all_protocols
+from grounding_meter_env.protocols.options import own_fields
+from grounding_meter_env.settings import Limits, ModelSettings, TaskSettings, declared
+
+MODEL_PANEL = "How to reach and read the model"
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command that takes `**settings` the signature from which typer makes its options."""
+    signature = inspect.signature(command)
+    *own, _ = signature.parameters.values()
+    added = {name: _parameter(name, field, panel) for panel, name, field in _declarations()}
+    parameters = sorted([*added.values(), *own], key=lambda parameter: parameter.kind)
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return command
+
+
+def parsed(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as values of settings. Pydantic reads all but these from their text."""
+    return {
+        **options,
+        "columns": column_names(options["columns"]),
+        "extra_body": _json_object(options["extra_body"]),
+        "headers": _headers(options["headers"]),
+    }
+
+
+def column_names(given: list[str] | None) -> dict[str, str] | None:
+    """`question=Prompt,answer=Gold`, where a comma with no `=` after it is part of a name."""
+    pairs = [pair for text in given or () for pair in re.split(r",\s*(?=\w+=)", text)]
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"--columns takes FIELD=COLUMN, not {pair!r}")
+    return {
+        name.strip(): column.strip() for name, _, column in (p.partition("=") for p in pairs)
+    } or None
+
+
+def _declarations() -> Iterator[tuple[str, str, FieldInfo]]:
+    panels = {
+        "What to ask": TaskSettings.model_fields,
+        **{f"For {each.name}": own_fields(each.settings_type) for each in all_protocols()},
+        MODEL_PANEL: ModelSettings.model_fields,
+        "When to stop": Limits.model_fields,
+    }
+    for panel, fields in panels.items():
+        yield from ((panel, name, field) for name, field in fields.items() if declared(field))
+
+
+def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+    option = typer.Option(
+        *(declared(field)["flags"] or [f"--{name.replace('_', '-')}"]),
+        metavar=declared(field)["metavar"],
+        help=f"{field.description} {_controls()}" if name == "conditions" else field.description,
+        rich_help_panel=panel,
+    )
+    one, many = Annotated[str | None, option], Annotated[list[str] | None, option]
+    annotation = many if field.annotation == dict[str, str] else one
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _controls() -> str:
+    offering = (each for each in all_protocols() if each.conditions[1:])
+    return " ".join(f"For {each.name}: {', '.join(each.conditions[1:])}." for each in offering)
+
+
+def _json_object(text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"--extra-body should be a JSON object: {error}") from None
+
+
+def _headers(lines: list[str] | None) -> dict[str, str] | None:
+    matches = [re.fullmatch(r"\s*([^:=\s]+)\s*[:=]\s*(.*)", line, re.S) for line in lines or ()]
+    if not all(matches):
+        raise InputError("--header takes NAME:VALUE")  # not echoed: it may hold a key
+    return {match[1]: match[2] for match in matches if match} or None
