@@ -1,0 +1,37 @@
+import csv
+
+import pytest
+
+from grounding_meter_env import run
+from grounding_meter_env.protocols import FOLDERS
+from tests.support.command import records_in
+from tests.support.server import error, serve
+
+
+def quoting(request):
+    """Refuses one item and quotes it. Otherwise answers, and repeats the prompt."""
+    prompt = request.messages[1]["content"]
+    if "Secret 29?" in prompt:
+        return error(400, f"Bad prompt: {prompt}")
+    if "CLASS" in request.messages[0]["content"].upper():
+        return "Class: Determinate\nAnswer: the secret word\nConfidence: 0.9"
+    return f"A\n{prompt}" if request.body.get("temperature") == 0 else 0.7
+
+
+@pytest.mark.parametrize("protocol", FOLDERS)
+def test_neither_a_reply_nor_a_refusal_brings_private_text_into_a_run(tmp_path, protocol):
+    last = (
+        ("true_class", "Determinate") if protocol == "solvability" else ("distractor", "secret b")
+    )
+    with (items := tmp_path / "items.csv").open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "question", "answer", "private", last[0]])
+        writer.writerows([n, f"Secret {n}?", "secret a", True, last[1]] for n in range(30))
+    few = {"doses": [1]} if protocol == "grounding" else {}
+    with serve(quoting) as server:
+        run(protocol, model="m", base_url=server.url, items=items, out=tmp_path / "run", **few)
+
+    failed = [record for record in records_in(tmp_path / "run") if record["status"] == "failed"]
+    assert {(record["item"], record["reason"]) for record in failed} == {("29", "HTTP 400")}
+    for name in ("run.json", "cells.jsonl", "summary.json", "report.html"):
+        assert "secret" not in (tmp_path / "run" / name).read_text().lower(), name
