@@ -35,7 +35,8 @@ class MeterRubric(vf.Rubric):
 
     @vf.cleanup
     async def keep_only_what_was_measured(self, state: vf.State) -> None:
-        """The host averages a metric over the rows that have it, and a function gives it to all."""
+        """Set on the state directly: a metric function would give every row a value, and the host
+        averages over the rows that have one."""
         state["metrics"] = state["scores"]
 
 
@@ -46,7 +47,7 @@ class MeterEnvironment(vf.Environment):
         super().__init__(dataset=self._dataset, eval_dataset=self._dataset, rubric=MeterRubric())
 
     async def generate(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        """This alone sees which rows are run, and runs where the user sees its log."""
+        """The only hook that learns which rows the host selected, and whose log the user sees."""
         inputs = list(inputs)
         rows = self.study_rows.rows([each["example_id"] for each in inputs])
         inputs = [each | {"info": _info(row)} for each, row in zip(inputs, rows, strict=True)]

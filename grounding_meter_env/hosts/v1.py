@@ -94,7 +94,7 @@ _runners: dict[str, RolloutRunner] = {}  # the host makes a new harness for ever
 
 
 class MeterHarness(vf.Harness[vf.HarnessConfig]):
-    """Plays the cell in this process, since the reply's logprobs reach no later stage."""
+    """Runs the cell in this process, since the reply's logprobs reach no later stage."""
 
     APPENDS_SYSTEM_PROMPT = True
     EXECUTES_CODE = False

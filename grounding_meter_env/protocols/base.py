@@ -151,7 +151,7 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
         return []
 
     def sparse_cells(self, item: ItemT, turn: int) -> list[CellT]:
-        """A few balanced cells of the `turn`-th item of its stratum, for a run to a precision."""
+        """The few cells that a --precision run asks of an item, the `turn`-th of its stratum."""
         raise InputError(f"setting 'precision' does not apply to the protocol {self.name}")
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""What a cell will ask, found by playing it with made-up readings and no model."""
+"""What a cell will ask, found by running it with made-up readings and no model."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ TOKENS_PER_MESSAGE = 4
 
 
 def planned_asks(protocol: AnyProtocol, cell: Cell[Any]) -> list[Ask]:
-    """Asks that hang on what a real model says, such as a judge's, may be missed."""
+    """Asks that depend on what a real model says, such as a judge's, may be missed."""
     asks: list[Ask] = []
     while not isinstance(step := protocol.step(cell, [_stand_in(ask) for ask in asks]), Record):
         asks += step

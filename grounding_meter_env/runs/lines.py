@@ -29,7 +29,7 @@ class Appender:
                 while data:
                     data = data[self._file.write(data) :]
             except OSError:
-                self.close()  # opening again cuts off the half line
+                self.close()  # the next open removes the partial line
                 raise
 
     def close(self) -> None:

@@ -25,7 +25,7 @@ class Loop:
     finished: set[Key]
     keep: Callable[[Record], None]
     fault: MeterError | None = None
-    """What stopped it early. Calls under way are paid for, so they are still let finish."""
+    """What stopped it early. Calls under way are paid for, so they may still finish."""
 
     async def run(self, blocks: Iterable[Block]) -> None:
         cells = self._cells(blocks)

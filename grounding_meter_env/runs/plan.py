@@ -17,7 +17,7 @@ from grounding_meter_env.runs.study import Study
 Block = list[Cell[Any]]
 """One item's cells. A run never chooses to stop inside one."""
 
-# Stopping on a look at few items would favour the samples whose spread is low by chance.
+# Checking the precision on few items would stop on samples whose spread is low by chance.
 FIRST_LOOK = 96
 LOOK_EVERY = 24
 # How long calls under way may take to come back once the time budget is spent.
@@ -64,7 +64,8 @@ class Plan:
                 turns[item.stratum] += 1
 
     def stages(self, cells_planned: int, margin: Callable[[], float | None]) -> Iterator[int]:
-        """How many items to have finished at each look. `cells_planned` is how far an earlier
+        """How many items to finish before each check of the precision. `cells_planned` is how far
+        an earlier
         attempt meant to go, and `margin` the wider side of the headline's interval so far."""
         available = len(self.study.items)
         if self.precision is None:

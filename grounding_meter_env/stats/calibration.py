@@ -75,7 +75,7 @@ def within_bin_covariance(weights: Floats, confidence: Floats, correct: Floats) 
 
 
 def squared_errors(confidence: Floats, correct: Floats) -> Floats:
-    """An item each. Their mean is the Brier score."""
+    """One for each item. Their mean is the Brier score."""
     return (confidence - correct) ** 2
 
 

@@ -40,7 +40,7 @@ class Design:
         return float(members.sum() ** 2 / (members**2).sum())
 
     def variance_of_mean(self, values: Floats) -> float:
-        """What resampling would give, in closed form; NaN values do not count.
+        """The variance that resampling would give, in closed form; NaN values do not count.
 
         The linearised variance of a domain mean in a stratified cluster sample. NaN when there
         is one cluster, which says nothing of the spread.

@@ -9,12 +9,13 @@ from grounding_meter_env.stats.design import Floats, Ints
 
 FOLDS = 10
 _KNOTS = (0.05, 0.275, 0.5, 0.725, 0.95)
-# A straight line is hardly held back, bends more so. Both fade as items are added.
+# Ridge penalties: light on the linear terms, heavier on the spline's. Both matter less as items are
+# added.
 _LINE_PENALTY, _BEND_PENALTY = 0.02, 0.3
 
 
 def deal_folds(cluster: Ints, rng: np.random.Generator) -> Ints:
-    """A fold for each item. A cluster stays whole, so that no relative leaks its answer."""
+    """A fold for each item. A cluster stays whole, so that related items cannot leak an answer."""
     return (rng.permutation(cluster.max() + 1) % FOLDS)[cluster]
 
 
@@ -47,7 +48,7 @@ def risk_coverage(target: Floats, predicted: Floats, steps: int = 20) -> list[tu
 
 def _spline(feature: Floats) -> Floats:
     """A restricted cubic spline: the scaled feature, then its bends. It runs straight past the
-    outer knots, so a saturated reading cannot whip the fit. A missing value gets the median."""
+    outer knots, so a saturated reading cannot swing the fit. A missing value gets the median."""
     known = feature[~np.isnan(feature)]
     if len(known) == 0 or known.std() < 1e-9:
         return np.empty((len(feature), 0))

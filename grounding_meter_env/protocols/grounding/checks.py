@@ -60,7 +60,7 @@ def _swap_reasons(read: pd.DataFrame) -> list[str]:
 
 
 def _text_reasons(read: pd.DataFrame) -> list[str]:
-    # With an option spelled out in the context, a model that is answering can at least copy it.
+    # A model that is really answering can at least copy an option that the context spells out.
     mass = read.loc[read["dose"] > 0, "mass"].mean()
     if not mass < MIN_WORDS_MASS:
         return []

@@ -22,7 +22,7 @@ from grounding_meter_env.stats.estimators import Estimate, Given, Mean, Statisti
 
 CONFIDENT = 0.8
 HALF_SATURATED = 0.75
-# Items that go against their context stretch this range. Always allowing for −1 wastes width.
+# The range grows if items go against their context. Assuming −1 would widen every interval.
 AREA_ENDS = (-0.25, 1.0)
 # Two orders that cancel exactly must not land on either side of a threshold by rounding.
 _TIE = 1e-9

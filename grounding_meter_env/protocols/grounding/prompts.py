@@ -130,7 +130,7 @@ _FIELD = re.compile(r"\{(context|question|options)\}")
 
 
 def fill(layout: str, context: str, question: str, options: str | None) -> str:
-    """Only the three named fields are replaced, once: other braces are somebody's text."""
+    """Only the three named fields are replaced, once: other braces belong to the user's text."""
     if options is None:
         layout = re.sub(r"\s*\{options\}", "", layout)
     values = {"context": context, "question": question, "options": options or ""}

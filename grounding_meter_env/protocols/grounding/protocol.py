@@ -112,7 +112,8 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
         return tuple(self.row_metrics(at_even_odds))
 
     def row_metrics(self, record: GroundingRecord) -> dict[str, float]:
-        """Only the ladder's: the controls are paired contrasts, which no plain average gives."""
+        """Only the default condition has any: the controls are paired contrasts, which no plain
+        average gives."""
         if record.p_a is None or record.condition != SOURCES:
             return {}
         p_answer = record.p_a if record.order == "answer_first" else 1 - record.p_a

@@ -59,7 +59,8 @@ def _eci(
 def _eci_from_its_shares(
     eci: float, sda: Floats, ca: Floats, rp: Floats, hss: Floats, *_: Floats
 ) -> Interval:
-    """Their exact margins in quadrature. Resampling sees no doubt in an rp of one out of one."""
+    """The parts' exact margins, added in quadrature. Resampling would give an rp of 1 out of 1 no
+    uncertainty."""
     shares = [share[~np.isnan(share)] for share in (sda, ca, rp, 1 - hss)]
     margins = np.array([np.subtract(share_interval(share), share.mean()) for share in shares])
     below, above = np.linalg.norm(margins.T * _ECI_WEIGHTS[:4], axis=1)

@@ -74,7 +74,7 @@ def _classes(text: str) -> set[Solvability]:
 def _label(text: str) -> Solvability | None:
     if values := labelled(text, "class"):
         labels = [label for label in map(read_class, values) if label]
-        # Two are a change of mind; more are a list.
+        # Two values mean that the model corrected itself; more mean that it is listing them.
         return labels[0] if 0 < len(set(labels)) <= 2 else None
     prose = _DENIED.sub("", plain(text))
     named = _classes(prose)

@@ -30,7 +30,7 @@ class Device:
 
 @dataclass(frozen=True)
 class Stage:
-    """One scenario's cast and the true values of the one who is asked about."""
+    """The people in one scenario, and the true values of the one who is asked about."""
 
     family: Family
     truth: dict[str, Fraction]

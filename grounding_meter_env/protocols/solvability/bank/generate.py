@@ -1,4 +1,4 @@
-"""The bank for a seed, in an order whose every head is balanced."""
+"""The bank for a seed, ordered so that any first N problems are balanced."""
 
 from random import Random
 
