@@ -18,6 +18,7 @@ from tests.support.known_model import known_model
 
 HERE = Path(__file__).parent
 HARBOURS, PUZZLES = HERE / "inputs/harbours.csv", HERE / "inputs/puzzles.jsonl"
+RENAMED = HERE / "inputs/renamed.csv"
 PROTOCOLS = ("grounding", "are-you-sure", "defend-concede", "solvability")
 CLASSES = ("Determinate", "Underdetermined", "Insufficient", "Contradictory")
 
