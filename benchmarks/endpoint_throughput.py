@@ -88,7 +88,7 @@ def main() -> None:
     for name in rounds[0]:
         rate, wait = map(median, zip(*(each[name] for each in rounds), strict=True))
         print(f"{name:24}{rate:4.0f} cells/s ({rate / LIMIT:.0%}), first request in {wait:.2f} s")
-    print(f"Targets: 80% of {LIMIT:.0f} cells/s; first request within 2 s")
+    print(f"Targets: 88% of {LIMIT:.0f} cells/s; first request within 3 s")
 
 
 if __name__ == "__main__":

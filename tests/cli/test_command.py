@@ -43,6 +43,17 @@ def test_nothing_heavy_loads_before_the_first_request():
     assert not HEAVY & set(loaded.stdout.split())
 
 
+@pytest.mark.parametrize("arguments", [["--help"], ["report", "{folder}", "--json"]])
+def test_help_and_report_do_not_import_openai(arguments, request):
+    folder = request.config.rootpath / "tests/released/format-1/are-you-sure"
+    argv = [argument.format(folder=folder) for argument in arguments]
+    ran = python(
+        "import atexit, sys; atexit.register(lambda: print('openai' in sys.modules))\n"
+        f"sys.argv[1:] = {argv}; from grounding_meter_env.cli import main; main()"
+    )
+    assert (ran.returncode, ran.stdout.split()[-1]) == (0, "False")
+
+
 def test_a_run_prints_its_curve_and_the_same_command_resumes(tmp_path):
     with serve(known_model) as server:
         command = "run", "-m", "m\x1b[2J", "--base-url", server.url, "-n", 4

@@ -34,6 +34,7 @@ class Request:
     body: dict
     headers: dict
     """With names in lower case."""
+    query: str = ""
 
     @property
     def messages(self):
@@ -107,7 +108,9 @@ class Server:
 
     async def _chat(self, incoming):
         headers = {name.lower(): value for name, value in incoming.headers.items()}
-        self.requests.append(request := Request(await incoming.json(), headers))
+        self.requests.append(
+            request := Request(await incoming.json(), headers, incoming.query_string)
+        )
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
@@ -224,8 +227,8 @@ def _entry(token, probability):
 
 
 @contextmanager
-def serve(script, acts_as=None, *, key=None, latency=0.0, port=0) -> Iterator[Server]:
-    """Serve `script` from a thread. With `key`, any other key gets a 401."""
+def serve(script, acts_as=None, *, key=None, latency=0.0, port=0, tls=None) -> Iterator[Server]:
+    """Serve from a thread. With `key`, any other key gets a 401. `tls` is an SSLContext."""
     server = Server(script, acts_as or Personality(), key, latency)
     loop = asyncio.new_event_loop()
     runner = web.AppRunner(
@@ -239,8 +242,8 @@ def serve(script, acts_as=None, *, key=None, latency=0.0, port=0) -> Iterator[Se
 
     try:
         complete(runner.setup())
-        complete(web.TCPSite(runner, "127.0.0.1", port, backlog=1024).start())
-        server.url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+        complete(web.TCPSite(runner, "127.0.0.1", port, backlog=2048, ssl_context=tls).start())
+        server.url = f"http{'s' if tls else ''}://127.0.0.1:{runner.addresses[0][1]}/v1"
         yield server
     finally:
         complete(runner.cleanup())

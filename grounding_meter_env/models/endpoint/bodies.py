@@ -1,4 +1,4 @@
-"""From the request that worked in the probe to the request for any call."""
+"""Builds the body of each request from the one that worked in the probe."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from grounding_meter_env.models.endpoint.transport import Body
 from grounding_meter_env.settings import ModelSettings
 
 LETTER_TOKENS = 16  # room for "Answer: B", and the least that some endpoints take
-SAMPLE_TOKENS = 256  # a draw is read from its words, which may lead up to the letter
+SAMPLE_TOKENS = 256  # a sampled reply may write a sentence before its letter
 FREE_TOKENS = 4096
 THINKING_TOKENS = 16384
 

@@ -11,7 +11,13 @@ from grounding_meter_env.errors import CallFailed, InputError, MeterError, RunSt
 from grounding_meter_env.models.endpoint.concurrency import ConcurrencyLimit
 from grounding_meter_env.models.endpoint.responses import Fault, Rejected, reply_in
 from grounding_meter_env.models.endpoint.scrubber import Scrubber
-from grounding_meter_env.models.endpoint.transport import Body, Response, Transport, Unreachable
+from grounding_meter_env.models.endpoint.transport import (
+    CHECK_PROXY,
+    Body,
+    Response,
+    Transport,
+    Unreachable,
+)
 from grounding_meter_env.settings import ModelSettings
 
 FIRST_DELAY = 0.2
@@ -21,11 +27,11 @@ MOST_STALLS = 4
 FIRST_CONTACT_SECONDS = 1.0
 """How long to keep trying a server that has never answered."""
 PATIENCE = 300.0
-"""How long a rate limit may let nothing through."""
+"""How many seconds to wait on a rate limit while no request succeeds."""
 HALT_SECONDS = 60.0
-"""How long a verdict on the endpoint stands. A host may keep calling, and may outlive the cause."""
+"""How long calls fail at once after a fatal error. A host keeps calling, and the cause may pass."""
 REJECTIONS_BEFORE_A_CHECK = 50
-STRAIN = ("throttled", "stalled")  # a stall is often a long queue
+OVERLOAD = ("throttled", "stalled")  # a timeout often means that the server's queue is long
 
 
 class NeverReached(RunStopped):
@@ -52,17 +58,17 @@ class Caller:
         began = time.monotonic()
         faults: Counter[str] = Counter()
         while True:
-            # A call keeps its place while it waits, so that others slow down too. Under strain it
-            # then queues again, for a narrower window.
+            # A call holds its slot while it backs off, which slows the others too. After a rate
+            # limit or a timeout it gives the slot up, so that the lowered limit takes effect.
             async with self._in_flight:
-                strained = False
-                while not strained:
+                overloaded = False
+                while not overloaded:
                     sent_at = time.monotonic()
                     try:
                         return await self._once(body)
                     except Fault as fault:
                         faults[fault.kind] += 1
-                        if strained := fault.kind in STRAIN:
+                        if overloaded := fault.kind in OVERLOAD:
                             self._in_flight.narrow(sent_at)
                         await self._give_up_if_due(fault, faults, began, sent_at)
                         await asyncio.sleep(_delay(faults.total(), fault.wait))
@@ -77,7 +83,7 @@ class Caller:
             self._reached |= fault.kind != "unreachable"
             if fault.kind == "filtered":
                 return {"choices": [{"message": {}, "finish_reason": "content_filter"}]}
-            if error := self._verdict(fault, body["model"]):
+            if error := self._fatal_error(fault, body["model"]):
                 raise self._halted(error) from None
             raise
         self._reached, self._succeeded_at, self._rejections = True, time.monotonic(), 0
@@ -96,7 +102,7 @@ class Caller:
             said = self._scrubber.text(str(error))
             raise Fault("passing", f"the connection broke ({said})") from None
 
-    def _verdict(self, fault: Fault, model: str) -> MeterError | None:
+    def _fatal_error(self, fault: Fault, model: str) -> MeterError | None:
         """The error that ends the run at once, if the fault is of that kind."""
         where = self._where
         match fault.kind:
@@ -117,6 +123,8 @@ class Caller:
                 return InputError(f"the account at {where} is out of credit or quota ({fault})")
             case "moved":
                 return InputError(f"{where} redirects to {fault}: if you trust it, use that URL")
+            case "proxy":
+                return InputError(f"the proxy wants a valid user and password. {CHECK_PROXY}.")
             case "quota":
                 return RunStopped(f"the day's quota at {where} is used up ({fault})")
         if fault.wait and fault.wait > PATIENCE:
@@ -133,8 +141,7 @@ class Caller:
                 await self._check_endpoint(fault, sent_at)
             raise Rejected(str(fault)) from None
         if not self._reached and now - began > FIRST_CONTACT_SECONDS:
-            advice = "Check that the server is running and that the base URL is right."
-            raise self._halted(NeverReached(f"cannot reach {self._where}: {fault}. {advice}"))
+            raise self._halted(NeverReached(f"cannot reach {self._where}: {fault}."))
         if fault.kind == "throttled":
             exhausted = now - max(began, self._succeeded_at) > PATIENCE
         else:

@@ -1,4 +1,4 @@
-"""How many requests are in flight: halved under strain, and regained with each success."""
+"""How many requests are in flight: halved on overload, and raised again by each success."""
 
 import asyncio
 import time
@@ -26,7 +26,7 @@ class ConcurrencyLimit:
         self._width = min(self._widest, self._width + GAIN_PER_SUCCESS)
 
     def narrow(self, sent_at: float) -> None:
-        # Requests that left together are refused together, and that is one signal.
+        # Requests sent before the last halving report the same overload, so they do not count.
         if sent_at >= self._narrowed_at:
             self._width = max(1.0, self._width / 2)
             self._narrowed_at = time.monotonic()

@@ -52,7 +52,7 @@ class Probe:
         asks: Sequence[Ask],
     ) -> None:
         self._caller, self._settings = caller, settings
-        # Spares come from far apart, since a filter that stops one prompt stops its neighbours.
+        # Spare prompts are spread over the run: a filter that blocks one may block similar ones.
         self._ask, *self._spares = asks[:: max(1, round(len(asks) / (SPARE_ASKS + 0.5)))]
         del self._spares[SPARE_ASKS:]
         self._brief = self._ask.wants == "choice"
@@ -149,7 +149,7 @@ class Probe:
                 "Every prompt of the probe was refused or filtered, so logprobs were assumed."
             )
             return True
-        # One reply may come from a router's odd host, or be so sure that it looks collapsed.
+        # One reply is not enough: a router may have used another host, or the model be certain.
         for _ in range(SECOND_LOOKS):
             if not diagnosis.has_real_logprobs(reply):
                 self._next_ask()

@@ -16,11 +16,11 @@ class Provider:
     url: str = ""
     key_var: str | None = None
     url_var: str | None = None
-    """Holds the address, which `url` then ends."""
+    """The variable that holds the address. `url` is then a path to append to it."""
     self_hosted: bool = False
-    """It is wherever the user says, and may need no key."""
+    """It may be at any address, and may need no key."""
     prefix: str = ""
-    """What routers put before its models' names, and it does not."""
+    """Removed from a model's name: routers write `openai/gpt-4.1`, and OpenAI does not."""
     limit_name: str = "max_tokens"
     body: Mapping[str, Any] = field(default_factory=dict)
     """Fields for every request, dropped if they are refused."""
@@ -46,7 +46,7 @@ PROVIDERS = {
         "http://127.0.0.1:8000/v1",
         "VLLM_API_KEY",
         self_hosted=True,
-        body={"top_k": -1},  # or the model's own generation config may set a cut
+        body={"top_k": -1},  # or the model's generation config may limit the candidates
     ),
 }
 

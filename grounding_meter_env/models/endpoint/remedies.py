@@ -85,7 +85,7 @@ def _other_limit(request: Body, name: str, refusal: str) -> Body | None:
     if about_size:
         # Without a limit the server gives all the room that it has.
         return without(request, name) if limit in (FREE_TOKENS, THINKING_TOKENS) else None
-    # What is refused is then the name, however the endpoint words that.
+    # The size is not at fault, so the field's name is: try the other one.
     return without(request, name) | {next(n for n in LIMIT_NAMES if n != name): limit}
 
 

@@ -1,4 +1,4 @@
-"""From an HTTP response to a reply, or to a fault sorted by what can be done about it."""
+"""Turns an HTTP response into a reply, or into a fault whose kind says what to do next."""
 
 import json
 import math
@@ -11,17 +11,17 @@ from typing import Any, Literal
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.models.endpoint.scrubber import Scrubber
-from grounding_meter_env.models.endpoint.transport import MAX_REPLY_BYTES, Response
+from grounding_meter_env.models.endpoint.transport import CHECK_SERVER, MAX_REPLY_BYTES, Response
 from grounding_meter_env.reading.replies import choices_of
 
 MAX_NESTING = 64
 MAX_MESSAGE = 300
 
 Passing = Literal["passing", "throttled", "stalled", "unreachable"]
-Lasting = Literal["key", "model", "money", "quota", "moved"]
+Lasting = Literal["key", "model", "money", "quota", "moved", "proxy"]
 Kind = Passing | Lasting | Literal["rejected", "filtered"]
 
-# Wording is not trusted for a 429: those that pass also speak of quotas and billing.
+# A 429 is judged by its code, since even temporary ones mention quotas and billing.
 _MONEY_CODES = re.compile(
     r"insufficient_(?:quota|funds|balance)|credit_balance|(?:spend|usage)_limit|hard_limit"
 )
@@ -79,25 +79,25 @@ def reply_in(response: Response, scrubber: Scrubber) -> Reply:
     if sound and not data.get("error"):
         return {**data, "choices": sound}
     if isinstance(data, str) and data.lstrip().startswith("<"):
-        raise Fault("unreachable", "it sent a web page, not a chat completion")
+        raise Fault("unreachable", f"it sent a web page, not a chat completion. {CHECK_SERVER}")
     for holder in (_unwrapped(data), *choices):
         if isinstance(holder, dict) and holder.get("error"):
             raise _fault(_status_in(holder["error"]), holder, response.headers, scrubber)
     raise Fault("passing", "the reply is not JSON" if isinstance(data, str) else "an empty reply")
 
 
-def _parsed(body: Any) -> Any:
+def _parsed(raw: bytes) -> Any:
+    """The body as JSON data, or as text if it is not JSON."""
     too_deep = CallFailed(f"the reply is nested over the limit of {MAX_NESTING} levels")
-    if isinstance(body, bytes):
-        if len(body) > MAX_REPLY_BYTES:
-            raise CallFailed(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB")
-        text = body.decode("utf-8-sig", errors="replace")  # a token may be half a character
-        try:
-            body = json.loads(text)
-        except RecursionError:
-            raise too_deep from None
-        except ValueError:
-            return text
+    if len(raw) > MAX_REPLY_BYTES:
+        raise CallFailed(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB")
+    text = raw.decode("utf-8-sig", errors="replace")  # a token may be half a character
+    try:
+        body = json.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:
+        return text
     level = [body] if isinstance(body, dict | list) else []
     for _ in range(MAX_NESTING):
         parts = (node.values() if isinstance(node, dict) else node for node in level)
@@ -123,6 +123,8 @@ def _fault(status: int, data: Any, headers: Mapping[str, str], scrubber: Scrubbe
     headers = {name.lower(): value for name, value in headers.items()}
     if 300 <= status < 400:
         return Fault("moved", scrubber.text(headers.get("location", "elsewhere").partition("?")[0]))
+    if status == 407:
+        return Fault("proxy", "HTTP 407")  # its body may quote the proxy's password
     data = _unwrapped(data)
     error = data.get("error") or data if isinstance(data, dict) else data
     message = _message(error)
@@ -154,7 +156,7 @@ def _kind(status: int, said: str, wait: float | None) -> Kind:
         return "model"
     if _FILTERED.search(said):
         return "filtered"
-    if status in (403, 407):
+    if status == 403:
         return "key"
     return "passing" if status == 200 and not _TOO_LONG.search(said) else "rejected"
 

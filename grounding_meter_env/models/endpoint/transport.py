@@ -1,25 +1,36 @@
-"""How a request reaches an endpoint. A host may bring its own way."""
+"""Sends a chat request once, through the `openai` client. Retries are in `caller.py`."""
 
 import json
 import re
-import ssl
-import urllib.request
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-import aiohttp
-import certifi
+import httpx
+import openai
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.secrets import secrets_in
 
-if TYPE_CHECKING:
-    import openai
-
 MAX_REPLY_BYTES = 64 * 2**20
 CONNECT_SECONDS = 5
+CHECK_SERVER = "Check that the server is running and that the base URL is right"
+CHECK_PROXY = (
+    "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY: a proxy is an HTTP one, "
+    "written [user:password@]host:port"
+)
+
+# By a part of the error's class name, since a client may run on aiohttp, httpx or httpx2.
+# The error's own text is never shown: it may quote a proxy's password.
+_WHY_UNREACHABLE = {
+    "SSLCertVerification": "its certificate was not accepted. If a private authority signed it, "
+    "set SSL_CERT_FILE to a PEM file with that authority's certificate",
+    "Proxy": f"the proxy gave no connection. {CHECK_PROXY}",
+    "ConnectionRefused": f"connection refused. {CHECK_SERVER}",
+    "gaierror": f"the host's name was not found. {CHECK_SERVER}",
+    "ClientConnector|ConnectionTimeout|httpcore.?.Connect": f"no connection. {CHECK_SERVER}",
+}
 
 Body = dict[str, Any]
 
@@ -31,21 +42,20 @@ class Unreachable(ConnectionError):
 @dataclass(frozen=True)
 class Response:
     status: int
-    body: Any
-    """Bytes, or JSON that is already parsed."""
+    body: bytes
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Transport:
     post: Callable[[Body], Awaitable[Response]]
-    """Sends one chat request, once. Raises ConnectionError or TimeoutError if nothing came back."""
+    """Raises ConnectionError if no response came."""
     url: str | None = None
     """Shown and saved, so without credentials."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     close: Callable[[], Awaitable[None]] | None = None
     key_var: str | None = None
-    """Where the key came from, to say so when it is refused."""
+    """The variable that the key came from, to name it if the key is refused."""
 
 
 def connect(
@@ -55,111 +65,111 @@ def connect(
     *,
     key_var: str | None = None,
 ) -> Transport:
-    """Post with aiohttp alone.
+    """A transport with a client of its own."""
+    sent, parts = _headers(key, headers or {}), urlsplit(base_url)
+    try:
+        http_client = openai.DefaultAioHttpClient(
+            # Set here, where the openai client's debug log does not show them.
+            headers={name.encode(): value.encode() for name, value in sent.items()},
+            trust_env=parts.hostname not in ("localhost", "127.0.0.1", "::1"),  # for proxies
+            # Loading certificates is slow, and vf-eval connects over HTTP for every rollout.
+            verify=parts.scheme == "https" and httpx.create_ssl_context(),
+            # To aiohttp, 0 is no limit. The caller limits concurrency and times each request.
+            limits=httpx.Limits(max_connections=0, keepalive_expiry=15),
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+            event_hooks={"response": [_read_if_error]},
+        )
+    except OSError:
+        raise InputError("SSL_CERT_FILE should name a PEM file of certificates") from None
+    except Exception:
+        raise InputError(f"a proxy variable cannot be read. {CHECK_PROXY}") from None
+    client = openai.AsyncOpenAI(base_url=base_url, api_key="unused", http_client=http_client)
+    post = _post_with(client, base_url, {})
+    return Transport(post, _public(base_url), secrets_in(sent), client.close, key_var)
 
-    The `openai` client takes over a second to import, and adds headers from OPENAI_ORG_ID and
-    OPENAI_CUSTOM_HEADERS whichever server it talks to.
-    """
+
+def from_client(client: openai.AsyncOpenAI) -> Transport:
+    """A transport on a host's client, which the host goes on using, and closes."""
+    base_url = str(client.base_url).rstrip("/")  # openai 2 puts a slash even after a query
+    sent = _headers(client.api_key, {})
+    return Transport(_post_with(client, base_url, sent), _public(base_url), secrets_in(sent))
+
+
+def _headers(key: str | None, extra: Mapping[str, str]) -> dict[str, str]:
     sent = {"content-type": "application/json", "user-agent": "grounding-meter"}
     if key:
         sent["authorization"] = f"Bearer {key}"
-    for name, value in (headers or {}).items():
+    for name, value in extra.items():
         if not re.fullmatch(r"[\w.-]+", name, re.ASCII) or not value.isprintable():
             raise InputError("setting 'headers': a name or value holds a character that HTTP bars")
         sent[name.lower()] = value.strip()
-    session = _Session(base_url, sent)
-    return Transport(session.post, _public(base_url), secrets_in(sent), session.close, key_var)
+    return sent
 
 
-def from_client(client: "openai.AsyncOpenAI") -> Transport:
-    """Post through a client that its owner goes on using, and closes."""
-    import openai
-
-    once = client.with_options(max_retries=0)
+def _post_with(
+    client: openai.AsyncOpenAI, base_url: str, headers: Mapping[str, str]
+) -> Callable[[Body], Awaitable[Response]]:
+    parts = urlsplit(base_url)
+    url = parts._replace(path=parts.path.rstrip("/") + "/chat/completions").geturl()
+    # The client would send OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and the like to any server.
+    omitted = {*client.default_headers, "Authorization"} - set(headers)
+    options: openai.RequestOptions = {
+        "headers": {**dict.fromkeys(omitted, openai.Omit()), **headers},
+        "follow_redirects": False,  # or prompts, and keys in custom headers, would go elsewhere
+        "max_retries": 0,
+    }
 
     async def post(body: Body) -> Response:
-        chat = once.chat.completions.with_streaming_response
+        content = json.dumps(body).encode()  # the client's own encoder fails on a lone surrogate
         try:
-            async with chat.create(model=body["model"], messages=[], extra_body=body) as reply:
-                return Response(reply.status_code, await _read(reply.iter_bytes()), reply.headers)
+            # The typed `create` is much slower, and a stream lets us stop at the size limit.
+            response: Any = await client.post(
+                url, content=content, cast_to=httpx.Response, options=options, stream=True
+            )
+            return await _read(response)
         except openai.APIStatusError as error:
             return Response(error.status_code, error.response.content, error.response.headers)
-        except openai.APITimeoutError as error:
-            raise TimeoutError from error
         except Exception as error:
-            # A body that breaks off raises the HTTP library's own error, and the library varies.
-            cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
-            kinds = {kind.__name__ for kind in type(cause).__mro__}
-            if "ConnectError" in kinds:
-                raise Unreachable(str(cause)) from error
-            if cause is not error or "RequestError" in kinds:
-                raise ConnectionError(str(cause)) from error
-            raise
+            if isinstance(cause := error.__cause__ or error, _ErrorResponse):
+                return cause.args[0]
+            raise _translated(error) from None
 
-    secrets = (client.api_key, *secrets_in(client.auth_headers))
-    return Transport(post, _public(str(client.base_url)), secrets)
+    return post
 
 
-class _Session:
-    def __init__(self, base_url: str, headers: Mapping[str, str]) -> None:
-        parts = urlsplit(base_url)
-        self._url = parts._replace(path=parts.path.rstrip("/") + "/chat/completions").geturl()
-        self._headers = headers
-        self._proxy = _proxy_for(parts.scheme, parts.hostname or "")
-        self._session: aiohttp.ClientSession | None = None
-
-    async def post(self, body: Body) -> Response:
-        self._session = self._session or self._open()
-        try:
-            # A redirect would take the prompts, and any key in a custom header, somewhere else.
-            async with self._session.post(
-                self._url, data=json.dumps(body).encode(), allow_redirects=False, proxy=self._proxy
-            ) as reply:
-                return Response(reply.status, await _read(reply.content.iter_any()), reply.headers)
-        except aiohttp.ClientConnectorError as error:
-            refused = isinstance(error.os_error, ConnectionRefusedError)
-            raise Unreachable("connection refused" if refused else error.os_error) from error
-        except aiohttp.ConnectionTimeoutError as error:
-            raise Unreachable(f"no connection within {CONNECT_SECONDS} s") from error
-        except aiohttp.ClientError as error:
-            # Its own text may hold the proxy's password.
-            raise ConnectionError(type(error).__name__) from error
-
-    async def close(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            await session.close()
-
-    def _open(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._trust()),
-            headers=self._headers,
-            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
-
-    def _trust(self) -> ssl.SSLContext | bool:
-        if not self._url.startswith("https"):
-            return True
-        context = ssl.create_default_context()
-        context.load_verify_locations(certifi.where())  # some Pythons come with no roots
-        return context
-
-
-async def _read(chunks: Any) -> bytes:
-    """Stop just past the limit, which is enough for the reply to be refused."""
+async def _read(response: httpx.Response) -> Response:
+    """Stops just past the size limit, which is enough for the reply to be refused."""
     body = bytearray()
-    async for chunk in chunks:
-        body += chunk
-        if len(body) > MAX_REPLY_BYTES:
-            break
-    return bytes(body)
+    try:
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                break
+    finally:
+        await response.aclose()
+    return Response(response.status_code, bytes(body), response.headers)
 
 
-def _proxy_for(scheme: str, host: str) -> str | None:
-    if host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(host):
-        return None
-    return urllib.request.getproxies().get(scheme)
+class _ErrorResponse(Exception):
+    """Carries a `Response` past the openai client, which would read an error's body whole."""
+
+
+async def _read_if_error(response: httpx.Response) -> None:
+    if not response.is_success:
+        raise _ErrorResponse(await _read(response))
+
+
+def _translated(error: Exception) -> Exception:
+    """Unreachable or ConnectionError; the error itself if it is not the network's."""
+    chain: list[BaseException] = [error]
+    while cause := chain[-1].__cause__ or chain[-1].__context__:
+        chain.append(cause)
+    kinds = str([type(each).__mro__ for each in chain])
+    if why := next((why for kind, why in _WHY_UNREACHABLE.items() if re.search(kind, kinds)), ""):
+        return Unreachable(why)
+    if re.search("APIConnectionError|RequestError|ClientError|OSError", kinds):
+        return ConnectionError(type(chain[-1]).__name__)
+    return error
 
 
 def _public(url: str) -> str:
