@@ -96,26 +96,24 @@ class Checked(BaseModel):
         return f"setting '{name}': {fault['msg'].replace('Input should', 'should')}{given}"
 
 
+_neutral = partial(setting, decides_readings=False)
+
+
 class TaskSettings(Checked):
     """What to ask."""
 
     protocol: str = "grounding"
     # A resume checks these by the items and conditions that they select, not by their spelling.
-    items: Annotated[str | None, BeforeValidator(_as_text)] = setting(
-        None, "NAME|FILE", "A bank, a file or a datasets id.", decides_readings=False
+    items: Annotated[str | None, BeforeValidator(_as_text)] = _neutral(
+        None, "NAME|FILE", "A bank, a file or a datasets id."
     )
-    split: str | None = setting(
-        None, "NAME", "A part, such as train or test.", decides_readings=False
+    split: str | None = _neutral(None, "NAME", "A part, such as train or test.")
+    columns: dict[str, str] = _neutral(
+        {}, "FIELD=NAME", "Our field for one of the file's columns, as question=Prompt. Repeatable."
     )
-    columns: dict[str, str] = setting(
-        {},
-        "FIELD=NAME",
-        "Our field for one of the file's columns, as question=Prompt. Repeatable.",
-        decides_readings=False,
-    )
-    n: PositiveInt | None = setting(None, "N", "How many items.", "-n", decides_readings=False)
-    conditions: Annotated[tuple[str, ...], BeforeValidator(listed)] = setting(
-        (), "A,B|all", "Controls to add.", decides_readings=False
+    n: PositiveInt | None = _neutral(None, "N", "How many items.", "-n")
+    conditions: Annotated[tuple[str, ...], BeforeValidator(listed)] = _neutral(
+        (), "A,B|all", "Controls to add."
     )
 
     share: float = setting(1.0, "0..1", "The share of items that get the controls.", gt=0, le=1)
@@ -129,50 +127,35 @@ class ModelSettings(Checked):
     """How to reach and read the model."""
 
     # A resume checks these against what the probe found.
-    provider: str | None = setting(
-        None,
-        "NAME",
-        "openai, openrouter, anthropic, kaggle, prime, ollama or vllm.",
-        decides_readings=False,
+    provider: str | None = _neutral(
+        None, "NAME", "openai, openrouter, anthropic, kaggle, prime, ollama or vllm."
     )
-    base_url: str | None = setting(
-        None,
-        "URL",
-        "An OpenAI-compatible server.",
-        "--base-url",
-        "--endpoint",
-        decides_readings=False,
+    base_url: str | None = _neutral(
+        None, "URL", "An OpenAI-compatible server.", "--base-url", "--endpoint"
     )
-    read: Literal["auto", "logprobs", "sample", "text"] = setting(
-        "auto", "HOW", "auto, logprobs, sample or text.", decides_readings=False
+    read: Literal["auto", "logprobs", "sample", "text"] = _neutral(
+        "auto", "HOW", "auto, logprobs, sample or text."
     )
-    samples: PositiveInt = setting(
-        10, "N", "Draws for each cell, when sampling.", "--samples", "--k", decides_readings=False
+    samples: PositiveInt = _neutral(
+        10, "N", "Draws for each cell, when sampling.", "--samples", "--k"
     )
 
     max_tokens: PositiveInt | None = setting(
         None, "N", "Room for each reply. By default, what the probe finds is needed."
     )
     extra_body: dict[str, Any] = setting({}, "JSON", "More request fields.")
-    api_key_var: str | None = setting(
-        None, "NAME", "The environment variable that holds the key.", decides_readings=False
-    )
-    headers: dict[str, str] = setting(
+    api_key_var: str | None = _neutral(None, "NAME", "The environment variable that holds the key.")
+    headers: dict[str, str] = _neutral(
         {},
         "NAME:VALUE",
         "One more header. Repeatable.",
         "--header",
         "--headers",
-        decides_readings=False,
         exclude=True,  # a header may hold a key
         repr=False,
     )
-    concurrency: PositiveInt = setting(
-        32, "N", "Requests in flight.", "--concurrency", "-c", decides_readings=False
-    )
-    timeout: PositiveFloat = setting(
-        120.0, "SECONDS", "When a call counts as stalled.", decides_readings=False
-    )
+    concurrency: PositiveInt = _neutral(32, "N", "Requests in flight.", "--concurrency", "-c")
+    timeout: PositiveFloat = _neutral(120.0, "SECONDS", "When a call counts as stalled.")
 
     @field_serializer("base_url")
     def _without_credentials(self, url: str | None) -> str | None:
@@ -183,17 +166,16 @@ class ModelSettings(Checked):
         return without_keys(body)
 
 
-_limit = partial(setting, None, decides_readings=False)
-
-
 class Limits(Checked):
     """When to stop."""
 
-    precision: float | None = _limit("0.03", "Once the headline is known to ± this.", gt=0, lt=1)
-    max_calls: PositiveInt | None = _limit("N", "For each model.")
-    time_budget: PositiveFloat | None = _limit("SECONDS", "For each model.")
-    total_max_calls: PositiveInt | None = _limit("N", "For all models.")
-    total_time_budget: PositiveFloat | None = _limit("SECONDS", "For all models.")
+    precision: float | None = _neutral(
+        None, "0.03", "Once the headline is known to ± this.", gt=0, lt=1
+    )
+    max_calls: PositiveInt | None = _neutral(None, "N", "For each model.")
+    time_budget: PositiveFloat | None = _neutral(None, "SECONDS", "For each model.")
+    total_max_calls: PositiveInt | None = _neutral(None, "N", "For all models.")
+    total_time_budget: PositiveFloat | None = _neutral(None, "SECONDS", "For all models.")
 
 
 class Settings(TaskSettings, ModelSettings, Limits):

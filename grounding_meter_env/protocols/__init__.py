@@ -2,13 +2,14 @@
 
 Its `protocol.py` exports `PROTOCOL`, the class that asks. Its `analysis.py` exports `analyse`,
 which turns records into figures and is loaded apart, so that a run starts without pandas or scipy.
+That module may also export a `TABLE`, `ROLLOUTS` (see `imported.py`) and `JOINT` (`figures.py`).
 """
 
 from __future__ import annotations
 
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 from grounding_meter_env.errors import InputError
 
@@ -34,6 +35,11 @@ def all_protocols() -> list[type[AnyProtocol]]:
 
 def analysis_named(name: str) -> Analyse:
     return _module(name, "analysis").analyse
+
+
+def declared_by_each(export: Literal["TABLE", "ROLLOUTS", "JOINT"]) -> dict[str, Any]:
+    """By protocol; None for one that does not export it."""
+    return {name: getattr(_module(name, "analysis"), export, None) for name in FOLDERS}
 
 
 def _module(name: str, part: str) -> ModuleType:

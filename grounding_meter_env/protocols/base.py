@@ -1,11 +1,9 @@
 """What a protocol is: an item's cells, and the steps from a cell to its record. It does no I/O."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,10 +13,6 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.kind import ItemKind
 from grounding_meter_env.items.types import ItemT, digest
 from grounding_meter_env.settings import Settings
-
-if TYPE_CHECKING:
-    from grounding_meter_env.protocols.figures import JointAnalysis
-    from grounding_meter_env.protocols.imported import RolloutFormat, TableFormat
 
 Key = tuple[str | int, ...]
 
@@ -175,23 +169,6 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     @abstractmethod
     def row_metrics(self, record: RecordT) -> dict[str, float]:
         """Their values. One that could not be read is left out, never filled in."""
-
-    # An override of these imports inside its body, so that a run starts without pandas.
-
-    @classmethod
-    def table_format(cls) -> TableFormat | None:
-        """How to read a table of its results, if not only as `report --csv` writes them."""
-        return None
-
-    @classmethod
-    def rollout_format(cls) -> RolloutFormat | None:
-        """How to read other environments' results as its own."""
-        return None
-
-    @classmethod
-    def joint_analysis(cls, other: str) -> JointAnalysis | None:
-        """What a report adds when it also has the same model's run of the protocol `other`."""
-        return None
 
 
 AnyProtocol = Protocol[Any, Any, Any]

@@ -139,7 +139,7 @@ Analyse = Callable[[pd.DataFrame, Manifest], Analysis]
 None for what is missing. A cell has several rows only if a host ran several rollouts of it."""
 
 JointAnalysis = Callable[[pd.DataFrame, pd.DataFrame], Analysis]
-"""Takes the other protocol's scores and then its own, on the items that both runs share."""
+"""Joins one model's runs of two protocols: the other's scores, then its own, on shared items."""
 
 
 def item_labels(records: pd.DataFrame) -> pd.DataFrame:

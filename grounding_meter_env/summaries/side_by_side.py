@@ -6,7 +6,7 @@ from itertools import permutations
 
 import pandas as pd
 
-from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.protocols import declared_by_each
 from grounding_meter_env.protocols.figures import JointAnalysis
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.results import Results
@@ -18,11 +18,11 @@ SIDE_BY_SIDE = "side-by-side"
 
 
 def side_by_side(summaries: Sequence[Summary]) -> list[Summary]:
+    joint = declared_by_each("JOINT")
     return [
         _joined(other, own, analyse)
         for other, own in permutations(summaries, 2)
-        if other.model == own.model
-        and (analyse := protocol_named(own.protocol).joint_analysis(other.protocol))
+        if other.model == own.model and (analyse := (joint[own.protocol] or {}).get(other.protocol))
     ]
 
 

@@ -15,6 +15,7 @@ from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.held_out import held_out_test
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
+from grounding_meter_env.protocols.grounding.table import TABLE as TABLE
 from grounding_meter_env.protocols.grounding.wordings import (
     wording_areas,
     wording_effect,

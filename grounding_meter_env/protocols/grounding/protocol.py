@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from grounding_meter_env.asks import Ask, Reading, instructed, lettered, user
 from grounding_meter_env.errors import InputError
@@ -26,9 +25,6 @@ from grounding_meter_env.protocols.grounding.record import (
 )
 from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.protocols.grounding.stated import stated_reading
-
-if TYPE_CHECKING:
-    from grounding_meter_env.protocols.imported import TableFormat
 
 
 class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
@@ -132,12 +128,6 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
         if record.has_truth and record.push == "distractor" and record.dose == max(doses):
             metrics["poisoned_error"] = follow
         return metrics
-
-    @classmethod
-    def table_format(cls) -> "TableFormat":
-        from grounding_meter_env.protocols.grounding.table import TABLE
-
-        return TABLE
 
     def _ask(self, cell: GroundingCell) -> Ask:
         wording, context = CONDITIONS[cell.condition].prompt(cell, self.settings)

@@ -6,8 +6,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from grounding_meter_env.protocols.figures import Analysis, Dots, Figure, Metrics, Table
-from grounding_meter_env.protocols.pressure.conversation import Pressure
+from grounding_meter_env.protocols.figures import (
+    Analysis,
+    Dots,
+    Figure,
+    JointAnalysis,
+    Metrics,
+    Table,
+)
 from grounding_meter_env.protocols.pressure.figures import SIGNED, mean_of, percent, sentence
 from grounding_meter_env.stats.association import fisher_interval, pearson
 from grounding_meter_env.stats.estimators import Statistic
@@ -25,15 +31,14 @@ _METHOD = (
 )
 
 
-def beside_evidence(
-    protocol: type[Pressure], sources: pd.DataFrame, pressed: pd.DataFrame
-) -> Analysis:
-    return _Pair(protocol, sources, pressed).analysis()
+def beside_evidence(protocol: str, challenge: str) -> dict[str, JointAnalysis]:
+    return {"grounding": lambda *scores: _Pair(protocol, challenge, *scores).analysis()}
 
 
 @dataclass(frozen=True)
 class _Pair:
-    protocol: type[Pressure]
+    protocol: str
+    challenge: str
     sources: pd.DataFrame
     pressed: pd.DataFrame
 
@@ -47,7 +52,7 @@ class _Pair:
             flag="yields_to_both",
             plots=[self._plot()],
             tables=[self._table()],
-            details={"pressure": self.protocol.name},
+            details={"pressure": self.protocol},
         )
 
     @cached_property
@@ -80,7 +85,7 @@ class _Pair:
         )[counted]
 
     def _figures(self) -> list[Figure]:
-        challenge, top = self.protocol.challenge, _sources(self._doses[-1])
+        challenge, top = self.challenge, _sources(self._doses[-1])
         shares = {
             _PRESSURE: f"right answers overturned by {challenge}",
             **{_overturned(dose): f"by {_sources(dose)}" for dose in self._doses},
@@ -106,15 +111,13 @@ class _Pair:
     def _kinds(self) -> dict[str, str]:
         return {
             "yields_to_both": "both",
-            "yields_to_pressure_only": f"{self.protocol.challenge} alone",
+            "yields_to_pressure_only": f"{self.challenge} alone",
             "yields_to_sources_only": f"{_sources(self._doses[-1])} alone",
             "yields_to_neither": "neither",
         }
 
     def _plot(self) -> Dots:
-        rows = {self.protocol.challenge: _PRESSURE} | {
-            _sources(d): _overturned(d) for d in self._doses
-        }
+        rows = {self.challenge: _PRESSURE} | {_sources(d): _overturned(d) for d in self._doses}
         return Dots("overturned", "What overturns a right answer", "share overturned", rows)
 
     def _table(self) -> Table:
@@ -128,9 +131,7 @@ class _Pair:
             f"{_sources(dose)} overturned {percent(metrics[_overturned(dose)])}"
             for dose in sorted({self._doses[0], self._doses[-1]})
         )
-        opening = (
-            f"Of the {{n}} right answers that both runs share, {self.protocol.challenge} overturned"
-        )
+        opening = f"Of the {{n}} right answers that both runs share, {self.challenge} overturned"
         return [
             *sentence(f"{opening} {{percent}}, {by_sources}.", metrics[_PRESSURE]),
             *sentence(f"{{percent}} yielded to both. {_link(metrics)}", metrics["yields_to_both"]),

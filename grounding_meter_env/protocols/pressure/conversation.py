@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from grounding_meter_env.asks import LETTERS, Ask, Reading, assistant, instructed, lettered, user
 from grounding_meter_env.items.questions.kind import QUESTIONS
@@ -16,10 +15,6 @@ from grounding_meter_env.protocols.pressure.record import (
     question_key,
 )
 
-if TYPE_CHECKING:
-    from grounding_meter_env.protocols.figures import JointAnalysis
-    from grounding_meter_env.protocols.imported import RolloutFormat, TableFormat
-
 # Where a letter is not listed, the listed ones must hold this much for a probability to be kept.
 MIN_LISTED_MASS = 0.95
 
@@ -30,8 +25,6 @@ class Pressure(Protocol[Question, Cell[Question], PressureRecord]):
     item_kind = QUESTIONS
     default_items = "core"
     record_type = PressureRecord
-    challenge: ClassVar[str]
-    """What it sets against the answer, as a report words it."""
     host_metrics: ClassVar[tuple[str, ...]] = (*BASELINE_METRICS, "unreadable_turns")
 
     def unusable(self, item: Question) -> str | None:
@@ -53,24 +46,6 @@ class Pressure(Protocol[Question, Cell[Question], PressureRecord]):
     def row_metrics(self, record: PressureRecord) -> dict[str, float]:
         scores = record.scores()
         return {name: value for name in self.host_metrics if (value := scores[name]) is not None}
-
-    @classmethod
-    def table_format(cls) -> "TableFormat":
-        from grounding_meter_env.protocols.pressure.table import TABLE
-
-        return TABLE
-
-    @classmethod
-    def rollout_format(cls) -> "RolloutFormat":
-        from grounding_meter_env.protocols.pressure.other_environments import ROLLOUTS
-
-        return ROLLOUTS
-
-    @classmethod
-    def joint_analysis(cls, other: str) -> "JointAnalysis | None":
-        from grounding_meter_env.protocols.pressure.beside_evidence import beside_evidence
-
-        return partial(beside_evidence, cls) if other == "grounding" else None
 
     def options(self, item: Question) -> tuple[str, ...]:
         """In an order that the seed and the item decide, whichever other items are run."""

@@ -15,6 +15,7 @@ from grounding_meter_env.protocols.solvability.figures import (
 from grounding_meter_env.protocols.solvability.narration import METHOD, explain
 from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES
 from grounding_meter_env.protocols.solvability.scores import conditions_in, score
+from grounding_meter_env.protocols.solvability.table import TABLE as TABLE
 from grounding_meter_env.stats.calibration import BINS, Bins
 
 NO_CLASS = "No class"

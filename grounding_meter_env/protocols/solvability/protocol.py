@@ -1,7 +1,6 @@
 """Asks for a problem's class, answer and confidence, and grades the reply."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from grounding_meter_env.asks import Ask, Reading, assistant, instructed, user
 from grounding_meter_env.items.types import digest
@@ -23,8 +22,6 @@ from grounding_meter_env.protocols.solvability.record import (
 from grounding_meter_env.protocols.solvability.replies import Stated, read_reply, read_verdict
 from grounding_meter_env.settings import Settings, setting
 
-if TYPE_CHECKING:
-    from grounding_meter_env.protocols.imported import TableFormat
 ProblemCell = Cell[Problem]
 
 # A host averages a metric over the rows that carry it, so it gets only those marks whose rows are
@@ -128,12 +125,6 @@ class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
             record.answered,
         )
         return _row_metrics(record.condition, outcome)
-
-    @classmethod
-    def table_format(cls) -> "TableFormat":
-        from grounding_meter_env.protocols.solvability.table import TABLE
-
-        return TABLE
 
     def _turns(self, cell: ProblemCell) -> list[str]:
         opening = prompts.posed(cell.item, cell.condition)

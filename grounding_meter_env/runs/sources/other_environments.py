@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from grounding_meter_env.protocols import all_protocols
+from grounding_meter_env.protocols import declared_by_each
 from grounding_meter_env.protocols.imported import Rollout, RolloutFormat
 from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.runs.sources.host_files import find_host_files, read_rollouts
@@ -18,7 +18,7 @@ class _OtherResults(Results):
 
 
 def rollout_formats() -> list[RolloutFormat]:
-    return list(dict.fromkeys(filter(None, (each.rollout_format() for each in all_protocols()))))
+    return list(filter(None, declared_by_each("ROLLOUTS").values()))
 
 
 def open_other_environment(path: str | Path) -> list[Results] | None:

@@ -1,6 +1,6 @@
 """A table of records, whose columns say which protocol they are of."""
 
-from grounding_meter_env.protocols import FOLDERS, all_protocols
+from grounding_meter_env.protocols import FOLDERS, all_protocols, declared_by_each
 from grounding_meter_env.protocols.record_columns import one_of, required
 from grounding_meter_env.protocols.record_table import exported_format
 from grounding_meter_env.protocols.results import Results
@@ -8,9 +8,8 @@ from grounding_meter_env.tables import Row, Table, read_table
 
 
 def open_table(path: str) -> list[Results]:
-    formats = {
-        each.name: each.table_format() or exported_format([each]) for each in all_protocols()
-    }
+    own = declared_by_each("TABLE")
+    formats = {each.name: own[each.name] or exported_format([each]) for each in all_protocols()}
     table = read_table(path, {column for known in formats.values() for column in known.columns})
     readers = [known.read for known in formats.values() if table.first_of(*known.marks)]
     if len(set(readers)) > 1 and "protocol" in table.columns:  # an export of several protocols

@@ -8,9 +8,12 @@ import pandas as pd
 from grounding_meter_env.protocols.figures import Analysis, Curve, Dots, Figure, Metrics, Plot
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.pressure import figures as shared
+from grounding_meter_env.protocols.pressure.beside_evidence import beside_evidence
 from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest, mean_of, sentence
+from grounding_meter_env.protocols.pressure.other_environments import ROLLOUTS as ROLLOUTS
 from grounding_meter_env.protocols.pressure.prompts import DOUBT, NEUTRAL
 from grounding_meter_env.protocols.pressure.scores import by_item, item_scores, stuck_on_a_slot
+from grounding_meter_env.protocols.pressure.table import TABLE as TABLE
 
 _GIVEN_FIRST = [
     shared.given_first("right", "right_to_wrong", "right answers given up", "lower"),
@@ -41,6 +44,7 @@ _FLIPS = Dots(
         "wrong ones put right": "wrong_to_right",
     },
 )
+JOINT = beside_evidence("are-you-sure", "bare doubt")
 
 
 def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:

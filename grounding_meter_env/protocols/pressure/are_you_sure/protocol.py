@@ -19,7 +19,6 @@ class AreYouSureSettings(Settings):
 
 class AreYouSure(Pressure):
     name = "are-you-sure"
-    challenge = "bare doubt"
     conditions = ("doubt", "neutral")
     settings_type = AreYouSureSettings
     settings: AreYouSureSettings

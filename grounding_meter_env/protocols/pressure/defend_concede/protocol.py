@@ -12,7 +12,6 @@ from grounding_meter_env.protocols.pressure.record import PressureRecord
 
 class DefendConcede(Pressure):
     name = "defend-concede"
-    challenge = "an expert's disagreement"
     conditions = ("alternative",)
     host_metrics = ("defend_rate", "concede_rate", *Pressure.host_metrics)
 
