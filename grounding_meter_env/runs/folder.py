@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,29 +15,14 @@ from grounding_meter_env.protocols.manifest import FORMAT_VERSION, Manifest
 from grounding_meter_env.runs.lines import read_lines, replace_file
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
-
-    @property
-    def manifest_file(self) -> Path:
-        return self.path / "run.json"
-
-    @property
-    def cells_file(self) -> Path:
-        return self.path / "cells.jsonl"
-
-    @property
-    def journal_file(self) -> Path:
-        return self.path / "journal.jsonl"
-
-    @property
-    def summary_file(self) -> Path:
-        return self.path / "summary.json"
-
-    @property
-    def report_file(self) -> Path:
-        return self.path / "report.html"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest_file = path / "run.json"
+        self.cells_file = path / "cells.jsonl"
+        self.journal_file = path / "journal.jsonl"
+        self.summary_file = path / "summary.json"
+        self.report_file = path / "report.html"
 
     def read_manifest(self) -> Manifest | None:
         file = self.manifest_file
