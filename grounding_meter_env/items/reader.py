@@ -8,9 +8,9 @@ from typing import Any
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.kind import Columns, ItemKind, Layout, UnusableRow
+from grounding_meter_env.items.labels import respelling_notes, respellings
 from grounding_meter_env.items.types import ItemSet
 from grounding_meter_env.tables import Row, Table, normalise
-from grounding_meter_env.tables.labels import respelling_notes, respellings
 
 _REMEDY = ". Other names can be mapped with the setting 'columns', as in answer=Gold"
 

@@ -1,5 +1,6 @@
 """How the cells of a table become the fields of a record, whatever the protocol."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, get_args
@@ -61,7 +62,12 @@ def _text(cell: object) -> str | None:
 
 
 def _unguarded(cell: object) -> str | None:
-    return values.without_formula_guard(values.as_text(cell)) or None
+    return without_formula_guard(values.as_text(cell)) or None
+
+
+def without_formula_guard(text: str) -> str:
+    """Our CSV export puts an apostrophe before what a spreadsheet would take for a formula."""
+    return text[1:] if re.match(r"'+\s*[=+@-]", text) else text
 
 
 def count(cell: object) -> int | None:

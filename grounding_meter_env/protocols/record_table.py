@@ -12,7 +12,7 @@ from grounding_meter_env.protocols.base import AnyProtocol, Record
 from grounding_meter_env.protocols.imported import TableFormat
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.record_columns import by_model, one_of, record_columns, required
-from grounding_meter_env.protocols.results import Results
+from grounding_meter_env.protocols.results import Results, as_frame
 from grounding_meter_env.tables import Table
 from grounding_meter_env.tables.columnar import gather
 
@@ -34,7 +34,7 @@ def _read(protocols: Protocols, columns: Sequence[str], table: Table) -> list[Re
     names = {condition: each.name for each in protocols for condition in each.conditions}
     record_type = protocols[0].record_type
     own = {"condition": required(one_of(names)), "status": required(one_of(get_args(Status)))}
-    frame = gather(table, record_columns(table, record_type, own)).to_pandas()
+    frame = as_frame(gather(table, record_columns(table, record_type, own)))
     return [
         Results.of(
             table.name,

@@ -1,85 +1,75 @@
-"""A large table as typed columns, parsing each distinct cell of a block once."""
+"""Arrow, in and out: Parquet and `datasets` as tables, and a large table as typed columns."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import islice, product, repeat
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from grounding_meter_env.errors import InputError
-from grounding_meter_env.tables.arrow import python_cells
-from grounding_meter_env.tables.limits import ROWS
-from grounding_meter_env.tables.table import Row, Table, no_rows
+from grounding_meter_env.tables.grid import Grid, Header, grid_table
+from grounding_meter_env.tables.limits import FILE_BYTES, check_rows, check_size, refusing
+from grounding_meter_env.tables.table import Cells, Row, Table, no_rows
+
+BLOCK_ROWS = 1024
+
+
+def parquet_table(path: Path, name: str, expected: Collection[str]) -> Table:
+    with refusing(name, "is damaged or cut short"):
+        about, names = pq.read_metadata(path), pq.read_schema(path).names
+    unpacked = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+    check_size(name, unpacked, FILE_BYTES, "an unpacked Parquet file")
+    check_rows(name, about.num_rows)
+    return arrow_table(name, names, lambda size: pq.ParquetFile(path).iter_batches(size), expected)
+
+
+def arrow_table(
+    name: str, names: list[str], batches: Callable[[int], Iterable[Any]], expected: Collection[str]
+) -> Table:
+    def grid() -> Grid:
+        with refusing(name, "is damaged or cut short"):
+            blocks = (zip(*map(_cells, part.columns), strict=True) for part in batches(BLOCK_ROWS))
+            yield from enumerate((row for block in blocks for row in block), 1)
+
+    return grid_table(name, grid, Header((0, 0), 0, names), expected, [])
+
+
+def _cells(column: pa.Array) -> list[Any]:
+    if column.type in (pa.float16(), pa.float32()):
+        column = column.cast(pa.string())  # or 1.1 would widen to 1.100000023841858
+    # Asking for maps as dicts is ten times slower, so only where there can be any.
+    return column.to_pylist(maps_as_pydicts="lossy" if pa.types.is_nested(column.type) else None)
 
 
 class Column(NamedTuple):
     name: str
     parse: Callable[[object], Any]
     type: pa.DataType
-    """For floats, `parse` must leave every number of one range as it is."""
 
 
 def gather(table: Table, columns: Mapping[str, Column]) -> pa.Table:
-    """The parsed columns, texts as dictionaries, and the rows' numbers as `number`."""
-    chunks: dict[str, list[pa.Array]] = {field: [] for field in ("number", *columns)}
-    count = 0
-    for numbers, block in table.blocks({column.name: column.type for column in columns.values()}):
-        if (count := count + len(numbers)) > ROWS:
-            raise InputError(f"{table.name} has more than the limit of {ROWS:,} rows")
-        chunks["number"].append(pa.array(numbers, pa.int64()))
+    """The parsed columns, and the rows' numbers as `number`."""
+    rows, batches = table.read(), list[pa.RecordBatch]()
+    while block := list(islice(rows, BLOCK_ROWS)):
+        check_rows(table.name, len(batches) * BLOCK_ROWS + len(block))
+        numbers, cells = zip(*block, strict=True)
+        held = set().union(*cells)
         try:
-            for field, column in columns.items():
-                cells = block[column.name] if column.name in block else pa.nulls(len(numbers))
-                chunks[field].append(_parsed(cells, column))
-        except ValueError:
-            _name_the_fault(table, numbers, block, columns)
+            parsed = {key: _parsed(cells, held, column) for key, column in columns.items()}
+        except (ValueError, TypeError):  # go through the rows, to name the one at fault
+            for row, column in product(block, columns.values()):
+                Row(table, *row).parsed(column.name, column.parse)
             raise
-    if not count:
+        batches.append(pa.record_batch({"number": pa.array(numbers, pa.int64()), **parsed}))
+    if not batches:
         raise no_rows(table.name)
-    return pa.table({field: pa.chunked_array(parts) for field, parts in chunks.items()})
+    return pa.Table.from_batches(batches)
 
 
-def _parsed(cells: Any, column: Column) -> pa.Array:
-    if not isinstance(cells, pa.Array):
-        with suppress(pa.ArrowException, UnicodeError):
-            cells = pa.array(cells, pa.string())
-    if column.type == pa.float64() and (numbers := _plain_numbers(cells, column)) is not None:
-        return numbers
-    if not isinstance(cells, pa.Array) or pa.types.is_nested(cells.type):
-        return _array(_listed(cells), column)
-    distinct = pc.unique(cells)
-    return _array(python_cells(distinct), column).take(pc.index_in(cells, distinct))
-
-
-def _plain_numbers(cells: Any, column: Column) -> pa.Array | None:
-    """A million different probabilities need no Python, if the least and the greatest will do."""
-    if not isinstance(cells, pa.Array) or cells.type not in (pa.string(), pa.float64()):
-        return None
-    if cells.type == pa.string():
-        cells = pc.if_else(pc.equal(cells, ""), None, cells)
-    with suppress(ValueError):
-        numbers = cells.cast(pa.float64())
-        ends = pc.min_max(numbers).as_py().values()
-        if not pc.any(pc.is_nan(numbers)).as_py() and all(column.parse(e) == e for e in ends):
-            return numbers
-    return None
-
-
-def _array(cells: Sequence[Any], column: Column) -> pa.Array:
-    array = pa.array(list(map(column.parse, cells)), column.type)
-    return array.dictionary_encode() if column.type == pa.string() else array
-
-
-def _listed(cells: Any) -> Sequence[Any]:
-    return python_cells(cells) if isinstance(cells, pa.Array) else cells
-
-
-def _name_the_fault(
-    table: Table, numbers: Sequence[int], block: Mapping[str, Any], columns: Mapping[str, Column]
-) -> None:
-    listed = {name: _listed(cells) for name, cells in block.items()}
-    for index, number in enumerate(numbers):
-        row = Row(table, number, {name: cells[index] for name, cells in listed.items()})
-        for column in columns.values():
-            row.parsed(column.name, column.parse)
+def _parsed(rows: tuple[Cells, ...], held: set[str], column: Column) -> pa.Array:
+    if column.name in held:
+        cells = list(map(dict.get, rows, repeat(column.name)))
+        meaning = {cell: column.parse(cell) for cell in set(cells)}  # each distinct cell once
+        return pa.array(list(map(meaning.get, cells)), column.type)
+    return pa.repeat(pa.scalar(column.parse(None), column.type), len(rows))

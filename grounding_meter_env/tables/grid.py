@@ -1,17 +1,10 @@
 """Rows of cells, as CSV and spreadsheets hold them, with a header somewhere near the top."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from operator import itemgetter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
-from grounding_meter_env.tables.table import (
-    Block,
-    Numbered,
-    Table,
-    column_names,
-    in_batches,
-    no_rows,
-)
+from grounding_meter_env.tables.table import Numbered, Table, column_names, no_rows
 from grounding_meter_env.tables.values import normalise
 
 HEAD_ROWS = 50
@@ -19,55 +12,37 @@ Grid = Iterator[tuple[int, Sequence[Any]]]
 
 
 class Header(NamedTuple):
-    known: int
-    """How many of the expected names it holds."""
-    filled: int
+    fit: tuple[int, int]  # how many expected names it has or, failing that, how many names
     number: int
     cells: Sequence[Any]
 
-    @property
-    def fit(self) -> tuple[int, int]:
-        """One known name says little: a title or a row of data may hold the word "answer"."""
-        return (self.known, 0) if self.known > 1 else (0, self.filled)
 
-
-def find_header(head: Iterable[tuple[int, Sequence[Any]]], expected: Collection[str]) -> Header:
-    """The first row with the most expected names or, failing that, the first of the widest."""
-    found = [Header(0, 0, 0, [])]
-    for number, cells in head:
+def find_header(rows: Grid, expected: Collection[str]) -> Header:
+    found = [Header((0, 0), 0, [])]
+    for number, cells in islice(rows, HEAD_ROWS):
         names = [normalise(cell[:200]) for cell in cells if isinstance(cell, str) and cell.strip()]
-        found.append(Header(len(set(names).intersection(expected)), len(names), number, cells))
+        # One known name says little: a title or a row of data may hold the word "answer".
+        known = len(set(names).intersection(expected))
+        found.append(Header((known, 0) if known > 1 else (0, len(names)), number, cells))
     return max(found, key=lambda header: header.fit)
 
 
 def grid_table(
     name: str, grid: Callable[[], Grid], header: Header, expected: Collection[str], notes: list[str]
 ) -> Table:
-    if not header.filled:
+    if not any(header.cells):
         raise no_rows(name)
     titles = [cell if isinstance(cell, str) else "" for cell in header.cells]
     names = column_names(f"{name}, row {header.number}", titles, expected)
 
-    def data() -> Grid:
+    def read() -> Numbered:
         for number, cells in grid():
             # The header comes again where files were joined end to end.
-            if number > header.number and cells != header.cells and not _blank(cells):
-                yield number, tuple(cells) + ("",) * (len(names) - len(cells))
+            if number > header.number and cells != header.cells and any(map(_is_filled, cells)):
+                yield number, dict(zip(names, cells, strict=False))
 
-    def read() -> Numbered:
-        return ((number, dict(zip(names, cells, strict=False))) for number, cells in data())
-
-    def blocks(wanted: Collection[str]) -> Iterator[Block]:
-        for batch in in_batches(data()):
-            numbers, rows = (list(map(itemgetter(part), batch)) for part in (0, 1))
-            places = {name: at for at, name in enumerate(names) if name in wanted}
-            yield numbers, {name: list(map(itemgetter(at), rows)) for name, at in places.items()}
-
-    return Table(name, tuple(filter(None, names)), read, blocks, notes=notes)
+    return Table(name, tuple(filter(None, names)), read, notes=notes)
 
 
-def _blank(cells: Sequence[Any]) -> bool:
-    for cell in cells:  # `all` over a generator would cost a second on a million rows
-        if cell is not None and not (isinstance(cell, str) and not cell.strip()):
-            return False
-    return True
+def _is_filled(cell: Any) -> bool:
+    return bool(cell.strip()) if isinstance(cell, str) else cell is not None and cell == cell

@@ -1,124 +1,106 @@
-"""JSON Lines, and the objects of a JSON document, as rows."""
+"""JSON and JSON Lines."""
 
-import io
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.tables.json_document import (
-    check_nesting,
-    document_rows,
-    invalid_json,
-    too_deep,
-)
-from grounding_meter_env.tables.limits import NESTING
-from grounding_meter_env.tables.table import (
-    BLOCK_ROWS,
-    Block,
-    Numbered,
-    Table,
-    blocks_of,
-    column_names,
-    in_batches,
-    no_rows,
-)
-from grounding_meter_env.tables.text_file import TextFile
+from grounding_meter_env.tables.limits import LINE_CHARACTERS, NESTING, WHOLE_FILE_BYTES, check_size
+from grounding_meter_env.tables.table import Numbered, Table, column_names, no_rows
+from grounding_meter_env.tables.text import TextFile
 from grounding_meter_env.tables.values import JSON, normalise
 
-NAMING_ROWS = 1000
-"""A table's columns are the keys of this many rows. Later rows keep their own keys too."""
+NAMING_ROWS = 1000  # a table's columns are the keys of this many rows; later rows keep their own
+_JSON_LINES = re.compile(r"\s*\{[^\r\n]*\},?[ \t]*[\r\n][\s\ufeff]*\{")
+_GAP = ", \t\r\n\ufeff"
 
 
-def json_table(file: TextFile, expected: Collection[str], notes: list[str]) -> Table:
-    if _is_lines(file):
-        return _lines_table(file, expected, notes)
-    objects = document_rows(file, expected)
+def json_table(file: TextFile, expected: Collection[str]) -> Table:
+    unit = "line" if _JSON_LINES.match(file.read(LINE_CHARACTERS)) else "row"
+    objects = _document_rows(file, expected) if unit == "row" else []
 
     def read() -> Numbered:
-        return _rows(f"{file.name}, row", enumerate(objects, 1), expected)
+        numbered = _line_values(file) if unit == "line" else enumerate(objects, 1)
+        return _rows(f"{file.name}, {unit}", numbered, expected)
 
-    columns = _columns(file.name, read())
-    return Table(file.name, columns, read, lambda wanted: blocks_of(read(), wanted), "row", notes)
-
-
-def _is_lines(file: TextFile) -> bool:
-    if not file.head().lstrip().startswith("{"):
-        return False
-    first = list(islice(filter(None, map(str.strip, file.lines())), 2))
-    return len(first) == 2 and first[0].endswith(("}", "},")) and first[1].startswith("{")
+    if not (columns := {key: None for _, row in islice(read(), NAMING_ROWS) for key in row}):
+        raise no_rows(file.name)
+    return Table(file.name, tuple(columns), read, unit, file.notes)
 
 
-def _lines_table(file: TextFile, expected: Collection[str], notes: list[str]) -> Table:
-    def rows(lines: Iterable[str], first: int) -> Numbered:
-        return _rows(f"{file.name}, line", _objects(file.name, lines, first), expected)
-
-    def blocks(wanted: Mapping[str, Any]) -> Iterator[Block]:
-        for index, lines in enumerate(in_batches(file.lines())):
-            first = 1 + index * BLOCK_ROWS
-            block = _by_arrow(lines, first, wanted) if len(lines) == BLOCK_ROWS else None
-            yield from [block] if block else blocks_of(rows(lines, first), wanted)
-
-    columns = _columns(file.name, rows(file.lines(), 1))
-    return Table(file.name, columns, lambda: rows(file.lines(), 1), blocks, "line", notes)
+def _line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.lines(), 1):
+        for value in _values(file.name, line, number):
+            yield number, value
 
 
-def _objects(name: str, lines: Iterable[str], first: int) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(lines, first):
-        if not (line := line.strip()):
-            continue
-        try:
-            row, end = JSON.raw_decode(line)
-            if line[end:] not in ("", ","):
-                raise json.JSONDecodeError("Extra data", line, end)
-        except json.JSONDecodeError as error:
-            raise invalid_json(f"{name}, line {number}", error) from None
-        except RecursionError:
-            raise too_deep(f"{name}, line {number}") from None
-        if line.count("[") + line.count("{") > NESTING:
-            check_nesting(f"{name}, line {number}", row, NESTING)
-        yield number, row
+def _values(name: str, text: str, line: int) -> list[Any]:
+    """Every JSON value in a text that starts at `line`: `jq` writes one after another."""
+    values, end, text = [], 0, text.rstrip(_GAP)
+    try:
+        while end < len(text):
+            while text[end] in _GAP:
+                end += 1
+            value, end = JSON.raw_decode(text, end)
+            values.append(value)
+        if text.count("[") + text.count("{") > NESTING and max(map(_depth, values)) > NESTING:
+            raise RecursionError
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name}, line {line + error.lineno - 1} is not valid JSON: {error.msg} (column "
+            f"{error.colno}). Look for a cut, a comment, a code fence or a trailing comma"
+        ) from None
+    except RecursionError:
+        raise InputError(f"{name}, line {line} is nested deeper than {NESTING} levels") from None
+    return values
+
+
+def _depth(value: Any) -> int:
+    parts = list(value.values()) if isinstance(value, dict) else value
+    return 1 + max(map(_depth, parts), default=0) if isinstance(parts, list) else 0
+
+
+def _document_rows(file: TextFile, expected: Collection[str]) -> list[Any]:
+    """An array of objects, or the same in the shapes that exports and pandas give it."""
+    check_size(file.name, file.path.stat().st_size, WHOLE_FILE_BYTES, "one JSON document")
+    match list(_values(file.name, file.read(), 1)):
+        case [list() as rows]:
+            return rows
+        case [{"columns": names, "data": data}] if _all_are(names, str) and _all_are(data, list):
+            return [dict(zip(names, row, strict=False)) for row in data]
+        case [dict() as document]:
+            return _object_rows(document, expected) or [document]
+        case values:
+            return values
+
+
+def _object_rows(document: dict[str, Any], expected: Collection[str]) -> list[Any]:
+    parts = list(document.values())
+    known = [part for key, part in document.items() if normalise(key) in expected]
+    if len(known) < 2:  # the rows are under one key, or each under its own
+        arrays = [part for part in parts if _all_are(part, dict)]
+        return arrays[0] if len(arrays) == 1 else parts if _all_are(parts, dict) else []
+    if _all_are(known, list) and len(set(map(len, known))) == 1:  # each key holds a column
+        document = {k: dict(enumerate(v)) for k, v in document.items() if isinstance(v, list)}
+    elif not _all_are(known, dict):
+        return []
+    columns = {key: part for key, part in document.items() if isinstance(part, dict)}
+    index = {at: None for column in columns.values() for at in column}
+    return [{key: column.get(at) for key, column in columns.items()} for at in index]
+
+
+def _all_are(parts: Any, kind: type) -> bool:
+    return isinstance(parts, list) and bool(parts) and all(type(part) is kind for part in parts)
 
 
 def _rows(place: str, objects: Iterable[tuple[int, Any]], expected: Collection[str]) -> Numbered:
-    keys: list[str] = []
-    names: list[str] = []
+    keys = names = list[str]()
     for number, row in objects:
         if not isinstance(row, dict):
             raise InputError(f"{place} {number} should be a JSON object, {{...}}")
         if list(row) != keys:
-            keys = list(row)
-            names = column_names(f"{place} {number}", keys, expected)
+            keys, names = list(row), column_names(f"{place} {number}", row, expected)
         if any(row.values()):
             yield number, row if names == keys else dict(zip(names, row.values(), strict=True))
-
-
-def _columns(name: str, rows: Numbered) -> tuple[str, ...]:
-    columns = {column: None for _, row in islice(rows, NAMING_ROWS) for column in row}
-    if not columns:
-        raise no_rows(name)
-    return tuple(columns)
-
-
-def _by_arrow(lines: list[str], first: int, wanted: Mapping[str, Any]) -> Block | None:
-    """Several times faster, for lines that spell every key and type as we do. Else None."""
-    import pyarrow as pa
-    from pyarrow.json import ParseOptions, ReadOptions, read_json
-
-    from grounding_meter_env.tables.arrow import arrow_block
-
-    text = "".join(lines).encode()
-    schema = pa.schema(wanted)
-    try:
-        if any(key != normalise(key) for key in JSON.decode(lines[0]) | JSON.decode(lines[-1])):
-            return None
-        parsed = read_json(
-            io.BytesIO(text),
-            ReadOptions(use_threads=False, block_size=len(text)),
-            ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
-        )
-    except (ValueError, TypeError, RecursionError, OverflowError, pa.ArrowException):
-        return None
-    block = arrow_block(first, dict(zip(wanted, parsed.columns, strict=True)))
-    return block if len(block[0]) == len(lines) else None

@@ -10,7 +10,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 _LITERAL = r'(?:"[^"]*"|\\.|[_*].|[^0#?"\\_*\[\]A-Za-z/,.])*'
 _NUMERIC = re.compile(rf"({_LITERAL})([#,]*)([0,]*)(?:\.(0*)(#*))?({_LITERAL})")
-_DATE_PART = re.compile(r'"[^"]*"|\\.|AM/PM|y+|m+|d+|h+|s+|.', re.IGNORECASE)
+_DATE_PART = re.compile(r'"[^"]*"|\\.|AM/PM|y+|m+|d+|h+|n+|s+|.', re.IGNORECASE)
 _LOCAL_DATE = "mm-dd-yy"  # stands for the reader's own short date, whichever that is
 
 
@@ -51,18 +51,11 @@ def shown_date(value: dt.date | dt.time, code: str) -> str | None:
         "dddd": calendar.day_name[value.weekday()],
         "am/pm": "AM" if value.hour < 12 else "PM",
     }
-    shown = ""
-    for match in _DATE_PART.finditer(code):
-        token = match[0].lower()
-        if token[0] == "m" and ":" in (
-            code[match.start() - 1 : match.start()],
-            code[match.end() :][:1],
-        ):
-            token = token.replace("m", "n")  # beside a colon it is minutes
-        if token not in parts and (token[0].isalnum() or token == "["):
-            return None
-        shown += parts.get(token) or _plain(match[0])
-    return shown
+    code = re.sub(r"(?i)(?<=:)m+|m+(?=:)", lambda run: "n" * len(run[0]), code)  # minutes
+    tokens = _DATE_PART.findall(code)
+    if any(re.match(r"[^\W_]|\[", token) and token.lower() not in parts for token in tokens):
+        return None
+    return "".join(parts.get(token.lower()) or _plain(token) for token in tokens)
 
 
 def _without_hints(code: str) -> str:

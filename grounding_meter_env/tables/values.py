@@ -20,20 +20,14 @@ from grounding_meter_env.tables.limits import FIELD_CHARACTERS
 # These count only where a number or a flag is wanted: as an option, "NA" is an option.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "–", "—"})
 # Spreadsheets write the two words in the user's language.
-TRUE = frozenset({"true", "t", "yes", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero"})
-FALSE = frozenset({"false", "f", "no", "n", "falsch", "faux", "falso"})
+_TRUE = re.compile(r"(true|t|yes|y|wahr|vrai|verdadero|verdadeiro|vero)\.?|1([.,]0*)?")
+_FALSE = re.compile(r"(false|f|no|n|falsch|faux|falso)\.?|0([.,]0*)?")
 
 # Numbers keep their spelling, so that the options 1.10 and 1.1 stay apart.
-JSON = json.JSONDecoder(
-    parse_float=str,
-    parse_int=str,
-    parse_constant=lambda word: None if word == "NaN" else word,
-    strict=False,
-)
+JSON = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
 
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?) ?(%?)")
 _LIST_OF_TEXTS = re.compile(r"""\[\s*["'“‘].*(\]|["'”’],?)""", re.DOTALL)
-_GUARDED = re.compile(r"'+\s*[=+@-]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = "\0\ufeff\u200b"
 
@@ -42,8 +36,7 @@ class Formatted(NamedTuple):
     """A spreadsheet's cell: an option is what it shows, and a probability is what it holds."""
 
     value: object
-    shown: str | None
-    """None where we cannot tell what the user sees, and then `trouble` says why."""
+    shown: str | None  # None where we cannot tell what the user sees; `trouble` then says why
     trouble: str = ""
 
 
@@ -108,15 +101,6 @@ def _listed(text: str) -> list[object]:
     raise ValueError('should be a JSON array such as ["one", "two"]')
 
 
-def as_mapping(cell: object) -> dict[str, str]:
-    if not isinstance(cell, dict):
-        with suppress(ValueError, RecursionError):
-            cell = JSON.decode(as_text(cell) or "{}")
-    if not isinstance(cell, dict):
-        raise ValueError("should be a JSON object")
-    return {key: text for key, value in cell.items() if (text := as_text(value))}
-
-
 def as_decimal(cell: object) -> float | None:
     if isinstance(cell, Formatted) and cell.value is not None:
         cell = cell.value
@@ -143,33 +127,15 @@ def as_whole(cell: object) -> int | None:
 
 
 def as_boolean(cell: object) -> bool | None:
-    text = as_text(cell)
-    if text.casefold() in MISSING:
-        return None
-    with suppress(ValueError):
-        if (number := as_decimal(cell)) in (0, 1):
-            return number == 1
-    word = label_key(text)
-    if word not in TRUE and word not in FALSE:
+    word = unicodedata.normalize("NFKC", as_text(cell)).casefold()
+    if word not in MISSING and not (_TRUE.fullmatch(word) or _FALSE.fullmatch(word)):
         raise ValueError("should be true or false")
-    return word in TRUE
+    return None if word in MISSING else bool(_TRUE.fullmatch(word))
 
 
 def as_choice(cell: object, names: Collection[str]) -> str | None:
     text = as_text(cell)
-    for name in names:
-        if normalise(name) == normalise(text):
-            return name
-    if text.casefold() in MISSING:
-        return None
-    raise ValueError(f"should be one of {', '.join(names)}")
-
-
-def label_key(label: str) -> str:
-    """The same for `Fact`, `fact.` and `ｆａｃｔ`, but not for `C` and `C++`."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-
-
-def without_formula_guard(text: str) -> str:
-    """Our CSV export puts an apostrophe before what a spreadsheet would take for a formula."""
-    return text[1:] if _GUARDED.match(text) else text
+    chosen = next((name for name in names if normalise(name) == normalise(text)), None)
+    if chosen is None and text.casefold() not in MISSING:
+        raise ValueError(f"should be one of {', '.join(names)}")
+    return chosen

@@ -10,6 +10,7 @@ from grounding_meter_env.items.load import load_items
 from grounding_meter_env.items.questions.kind import QUESTIONS
 from grounding_meter_env.items.types import Question
 from grounding_meter_env.protocols.solvability.problems import PROBLEMS, Problem
+from tests.support.hub import hub, list_items
 from tests.support.saved_tables import WAYS, csv_text, grid, jsonl_text, save
 
 GPQA_ROW = {
@@ -139,6 +140,20 @@ def test_a_folder_with_no_data(tmp_path, own_cache):
         ids(tmp_path)
 
 
+GPQA_FILES = {
+    "README.md": """---
+configs:
+- config_name: gpqa_extended
+  data_files: gpqa_extended.csv
+- config_name: gpqa_diamond
+  data_files: gpqa_diamond.csv
+---
+""",
+    "gpqa_extended.csv": csv_text(grid([GPQA_ROW | {"Record ID": "rec2"}])),
+    "gpqa_diamond.csv": csv_text(grid([GPQA_ROW])),
+}
+
+
 def test_gpqa_by_name(tmp_path, own_cache, monkeypatch):
     save(tmp_path, csv_text(grid([GPQA_ROW])), "hub/gpqa.csv")
     builder, asked = datasets.load_dataset_builder(str(tmp_path / "hub")), []
@@ -148,10 +163,8 @@ def test_gpqa_by_name(tmp_path, own_cache, monkeypatch):
     assert asked == [("Idavidrein/gpqa", "gpqa_diamond"), ("Idavidrein/gpqa", "gpqa_main")]
 
 
-def test_a_shut_gate_is_explained(monkeypatch):
-    def shut(path, config):
-        raise datasets.exceptions.DatasetNotFoundError(f"Dataset '{path}' is a gated dataset.")
-
-    monkeypatch.setattr(datasets, "load_dataset_builder", shut)
-    with pytest.raises(InputError, match=r"gated: accept its terms at \S+/gpqa, then log in"):
-        load_items("gpqa-diamond", QUESTIONS)
+def test_a_shut_gate_is_explained(tmp_path):
+    with hub(GPQA_FILES, gated=True) as address:
+        done = list_items(address, tmp_path, "gpqa-diamond")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "Idavidrein/gpqa is gated: accept its terms at" in " ".join(done.stderr.split())

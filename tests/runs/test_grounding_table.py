@@ -8,7 +8,7 @@ from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.reports.exports import write_csv
 from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.summaries.summary import summarize
-from grounding_meter_env.tables.table import BLOCK_ROWS
+from grounding_meter_env.tables.columnar import BLOCK_ROWS
 from tests.support.saved_tables import WAYS, jsonl_text, save
 
 HEADER = "item,dose,order,push,p_a"

@@ -1,5 +1,6 @@
 """What `report --csv` writes reads back as the same runs, whatever their protocols."""
 
+import json
 import shutil
 
 import pytest
@@ -55,3 +56,19 @@ def test_a_bad_pressure_record_is_refused_with_its_row(tmp_path):
     (tmp_path / "bad.csv").write_text("\n".join(lines), encoding="utf-8")
     with pytest.raises(InputError, match="row 2: 'final_right' should be true or false"):
         report(tmp_path / "bad.csv")
+
+
+@pytest.mark.parametrize("protocol", RUNS)
+def test_a_record_of_several_megabytes_opens(runs, tmp_path, protocol):
+    cells = shutil.copytree(runs / protocol, tmp_path / "run") / "cells.jsonl"
+    first, *others = cells.read_text(encoding="utf-8").splitlines(keepends=True)
+    record = json.loads(first)
+    record["exchanges"] *= 3_000_000 // len(json.dumps(record["exchanges"]))
+    cells.write_text("".join([json.dumps(record) + "\n", *others]), encoding="utf-8")
+    shutil.copy(cells, tmp_path / "copy.jsonl")
+    for name in ("run", "copy.jsonl"):
+        assert essence(report(tmp_path / name)) == essence(report(runs / protocol))
+
+    cells.write_text(json.dumps(record) + "\n[1]\n", encoding="utf-8")
+    with pytest.raises(InputError, match="line 2 is damaged"):
+        report(tmp_path / "run")

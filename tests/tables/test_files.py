@@ -1,7 +1,8 @@
 import gzip
 import json
+import random
 import zipfile
-from contextlib import suppress
+from collections import Counter
 
 import pyarrow as pa
 import pytest
@@ -54,15 +55,39 @@ def test_separators_and_quotes_in_text_stay_text(tmp_path_factory, rows, way):
     assert read(save(tmp_path_factory.getbasetemp(), WAYS[way](rows))) == rows
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.sampled_from(list(WAYS)), st.floats(0, 1), st.binary(max_size=4), st.booleans())
-def test_a_damaged_file_is_read_or_refused(tmp_path_factory, way, where, junk, cut):
+def damaged(way, where, junk, cut):
     whole = WAYS[way](ROWS)
     whole = whole.encode() if isinstance(whole, str) else whole
     at = int(where * len(whole))
-    damaged = whole[:at] + junk + (b"" if cut else whole[at + len(junk) :])
-    with suppress(InputError):
-        assert read(save(tmp_path_factory.getbasetemp(), damaged))
+    return whole[:at] + junk + (b"" if cut else whole[at + len(junk) :])
+
+
+def test_a_damaged_file_is_read_or_refused(tmp_path):
+    """Refused by name, never by a traceback; and much damage leaves the first row as it was."""
+    draw, outcomes = random.Random(0), Counter()
+    for way in [*WAYS] * 6:
+        junk, cut = draw.randbytes(draw.randrange(4)), draw.random() < 0.5
+        path = save(tmp_path, damaged(way, draw.random(), junk, cut))
+        try:
+            outcomes["first row kept" if read(path)[0] == ROWS[0] else "changed"] += 1
+        except InputError as refusal:
+            assert str(refusal).startswith(path)
+            outcomes["refused"] += 1
+    assert min(outcomes["first row kept"], outcomes["refused"]) > 25
+
+
+@pytest.mark.parametrize("way", ["jsonl", "json", "json in a wrapper", "parquet", "xlsx"])
+def test_a_cut_is_refused_where_the_format_shows_it(tmp_path, way):
+    for where in (0.2, 0.5, 0.9):
+        with pytest.raises(InputError, match=r"not valid JSON|cut short|cannot be read as"):
+            read(save(tmp_path, damaged(way, where, b"", cut=True)))
+
+
+@pytest.mark.parametrize("text", ["√2≈1.4", "x∈ℝ∧y∉ℚ", "½×¾", "ÅÄÖ", "25 °C", "😀😀", "東京"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_short_unicode_is_never_taken_for_another_encoding(tmp_path, text, encoding):
+    path = save(tmp_path, f"{HEADER}{text},{text},1\n".encode(encoding))
+    assert read(path) == [{"name": text, "option": text, "p_a": 1}]
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -105,11 +130,6 @@ def test_single_precision_keeps_its_spelling(tmp_path):
     assert read(save(tmp_path, parquet_bytes(table)))[0]["option"] == "1.1"
 
 
-def test_a_tsv_written_without_quoting_keeps_its_quotes(tmp_path):
-    path = save(tmp_path, 'name\toption\n"Emma" is by whom?\t"Austen"\n')
-    assert read(path) == [{"name": '"Emma" is by whom?', "option": '"Austen"', "p_a": None}]
-
-
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
     lines = [["Title"], [], NAMES, ["a\nb", "c", 1], [], ["d", "e", 0]]
     for content in (csv_text(lines), xlsx_bytes(lines)):
@@ -120,10 +140,12 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
     ("content", "note"),
     [
         (HEADER + "a,b,1\nc,d\n", "fewer fields than the header (first: row 3)"),
-        ((HEADER + "é,b,1\n").encode("cp1252"), "read as Windows-1252"),
+        ((HEADER + "é,b,1\n").encode("cp1252"), "Windows-1252. If 'é,b,1' looks wrong"),
+        ((HEADER + "Łódź,b,1\n").encode("cp1250"), "If '£ódŸ,b,1' looks wrong"),
+        ((HEADER + "é,b,1\n").encode() + b"\xe9,b,1\n", "If 'Ã©,b,1' looks wrong"),
         (xlsx_bytes([NAMES, "ab"], [NAMES, "cd"]), "only the sheet 'Sheet' was read"),
     ],
-    ids=["short row", "windows-1252", "two sheets"],
+    ids=["short row", "windows-1252", "another code page", "mixed encodings", "two sheets"],
 )
 def test_a_judgement_is_told_once(tmp_path, content, note):
     table = read_table(save(tmp_path, content), NAMES)
@@ -135,15 +157,15 @@ REFUSALS = {
     "is empty": "",
     "has no rows of data": HEADER,
     "row 2 has 4 fields and the header has 3": HEADER + "a,b,0,5\n",
-    "row 3: a quote is never closed": HEADER + 'a,b,1\n"c,d,1\ne,f,1\n',
-    "row 2: a double quote is out of place": HEADER + '"a"b,c,1\n',
+    "row 3 is not valid CSV (unexpected end of data)": HEADER + 'a,b,1\n"c,d,1\ne,f,1\n',
+    "row 2 is not valid CSV (',' expected": HEADER + '"a"b,c,1\n',
+    "write a double quote inside one twice": 'name\toption\n"Emma" is by whom?\tAusten\n',
     "row 2: 'p_a' should be a number (it holds 'high')": HEADER + "a,b,high\n",
     "more than one column is named 'p_a'": "name,p_a,P(A)\na,0,1\n",
-    "line 2: the encoding is not UTF-8": (HEADER + "Москва,b,1\n").encode("cp1251"),
-    "line 2: the encoding is not UTF-8,": (HEADER + "café,b,1\n").encode("mac-roman"),
-    "line 3: the encoding is not UTF-8": (HEADER + "é,b,1\n").encode() + b"\xe9,b,1\n",
+    "save it as UTF-8": (HEADER + "Какая столица России?,Москва,1\n").encode("cp1251"),
     "line 3 is not valid JSON": '{"name": "a"}\n{"name": "b"}\n{"name": "c',
-    "remove the trailing comma": '[{"name": "a"},]',
+    "line 2 is not valid JSON": '[\n// note\n{"name": "a"}]',
+    "a trailing comma": '[{"name": "a"},]',
     "row 1 should be a JSON object": "[[1, 2]]",
     "'name' should hold one value": '{"name": ["a"], "option": "b"}',
     "'name' is not valid Unicode": '{"name": "\\ud800"}',
@@ -153,11 +175,11 @@ REFUSALS = {
     "cannot be read as an xlsx workbook": xlsx_bytes([NAMES])[:300],
     "is damaged or cut short": parquet_bytes(ROWS)[:-20],
     "unpack it first": gzip.compress(HEADER.encode()),
-    "binary data": bytes(5000),
-    "row 2: a field is longer than the limit|'name' is longer": HEADER + "a" * 1_000_001 + ",b,1",
+    "is not text in Unicode": random.Random(0).randbytes(5000),
+    "field larger than field limit|'name' is longer": HEADER + "a" * 1_000_001 + ",b,1",
     "'name' is longer than the limit": json.dumps([{"name": "a" * 1_000_001}]),
     "line 2 is longer than the limit": HEADER + "a," * 8_000_000,
-    "is nested deeper than the limit of 32": "[" * 100_000,
+    "is nested deeper than 32 levels": "[" * 100_000,
     "line 2 is nested deeper": '{"name": "a"}\n{"x": ' + "[" * 40 + "]" * 40 + "}",
 }
 

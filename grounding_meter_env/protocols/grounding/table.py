@@ -21,7 +21,7 @@ from grounding_meter_env.protocols.record_columns import (
     record_columns,
     required,
 )
-from grounding_meter_env.protocols.results import Results, scalar_schema
+from grounding_meter_env.protocols.results import Results, as_frame, scalar_schema
 from grounding_meter_env.tables import Table, values
 from grounding_meter_env.tables.columnar import Column, gather
 
@@ -33,7 +33,7 @@ _STREAM_ROWS = 10_000
 
 def _read(table: Table) -> list[Results]:
     table.require(*REQUIRED)
-    parts = by_model(gather(table, _columns(table)).to_pandas(), table)
+    parts = by_model(as_frame(gather(table, _columns(table))), table)
     return [_results(table, model, frame) for model, frame in parts.items()]
 
 

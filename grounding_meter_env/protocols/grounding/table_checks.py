@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from grounding_meter_env.asks import Status
+from grounding_meter_env.items.labels import respelling_notes, respellings
 from grounding_meter_env.protocols.grounding.record import ORDERS, PUSHES, SOURCES, GroundingRecord
 from grounding_meter_env.tables import Table
-from grounding_meter_env.tables.labels import respelling_notes, respellings
 
 KEY = list(GroundingRecord.KEY)
 OF_THE_ITEM = ("stratum", "has_truth", "group")

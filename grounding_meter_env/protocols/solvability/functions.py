@@ -46,7 +46,7 @@ def solvability_scores(rows: Iterable[Mapping[str, Any]]) -> dict[str, float | N
     Each row has `true_class`, `predicted_class`, `answer_correct` and `confidence` (all from 0 to
     1, or all from 0 to 100), and may have `refused`. The last three may be None.
     """
-    table = Table("rows", (), read=lambda: iter(()), blocks=lambda _: iter(()))  # names errors
+    table = Table("rows")  # names errors
     read = [_row(table, number, cells) for number, cells in enumerate(rows, start=1)]
     notes: list[str] = []
     scores = marked(outcomes(read, notes))

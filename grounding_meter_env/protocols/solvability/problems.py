@@ -1,6 +1,7 @@
 """A problem that may have no single answer, and how one is read from a file."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 from pydantic import Field
@@ -18,7 +19,7 @@ from grounding_meter_env.items.kind import (
 )
 from grounding_meter_env.items.types import Item, digest
 from grounding_meter_env.tables import Row
-from grounding_meter_env.tables.values import as_mapping
+from grounding_meter_env.tables.values import JSON, as_text
 
 if TYPE_CHECKING:
     from grounding_meter_env.items.audit.giveaways import Giveaways
@@ -81,7 +82,7 @@ class Problems(ItemKind[Problem]):
             id=row.text(column["id"]) or digest([question]),
             question=question,
             true_class=true_class,
-            variants=row.parsed(column["variants"], as_mapping),
+            variants=row.parsed(column["variants"], _variants),
             private=bool(row.boolean(column["private"])),
             **optional_texts(row, column, "answer", "domain", "scenario", "split"),
         )
@@ -103,6 +104,15 @@ class Problems(ItemKind[Problem]):
 
 
 PROBLEMS = Problems()
+
+
+def _variants(cell: object) -> dict[str, str]:
+    if not isinstance(cell, dict):
+        with suppress(ValueError, RecursionError):
+            cell = JSON.decode(as_text(cell) or "{}")
+    if not isinstance(cell, dict):
+        raise ValueError("should be a JSON object")
+    return {key: text for key, value in cell.items() if (text := as_text(value))}
 
 
 def _by_domain(items: list[Problem], domains: list[str], turn: int) -> list[Problem]:

@@ -8,11 +8,12 @@ from itertools import chain
 from grounding_meter_env.asks import Status
 from grounding_meter_env.protocols.imported import TableFormat
 from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.record_columns import without_formula_guard
 from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.protocols.solvability.protocol import Solvable
 from grounding_meter_env.protocols.solvability.record import PLAIN, Outcome, SolvabilityRecord
 from grounding_meter_env.protocols.solvability.rows import COLUMNS, class_in, filled, outcomes
-from grounding_meter_env.tables import Row, Table, values
+from grounding_meter_env.tables import Row, Table
 
 EXPECTED = frozenset(chain(*COLUMNS.values()))
 CLASS_COLUMNS = (*COLUMNS["true_class"], *COLUMNS["predicted_class"])
@@ -100,7 +101,7 @@ def _check_classes(rows: list[Row], records: list[SolvabilityRecord]) -> None:
 
 
 def _text(row: Row, *columns: str) -> str:
-    return values.without_formula_guard(row.text(filled(row, columns)))
+    return without_formula_guard(row.text(filled(row, columns)))
 
 
 TABLE = TableFormat(CLASS_COLUMNS, EXPECTED, _read)

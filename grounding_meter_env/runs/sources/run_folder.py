@@ -1,5 +1,6 @@
 """Our own run folder as a table of records."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from grounding_meter_env.runs.folder import RunFolder
 from grounding_meter_env.runs.lines import read_lines
 
 _CHUNK_BYTES = 16 * 2**20
+_ARROW_LINE_BYTES = 900_000
+"""Arrow's JSON parser is the faster one, but it refuses a line of over 1 MB."""
 
 
 def open_run_folder(path: Path) -> Results | None:
@@ -27,7 +30,7 @@ def open_run_folder(path: Path) -> Results | None:
     file, schema = folder.cells_file, scalar_schema(record_type)
     try:
         table = pa.concat_tables([schema.empty_table(), *_chunks(file, schema)])
-    except pa.ArrowInvalid:
+    except (ValueError, TypeError, OverflowError, RecursionError):
         raise _fault_in(file, record_type) from None
     if any(table[name].null_count for name in (*record_type.KEY, "status")):
         raise _fault_in(file, record_type)
@@ -43,12 +46,19 @@ def _chunks(file: Path, schema: pa.Schema) -> Iterator[pa.Table]:
     """A piece at a time and scalar fields only, so that memory does not grow with the replies."""
     if not file.exists():
         return
+    with file.open("rb") as saved:
+        while chunk := saved.readlines(_CHUNK_BYTES):
+            if lines := [line for line in chunk if line.endswith(b"\n") and not line.isspace()]:
+                yield _parsed(lines, schema)
+
+
+def _parsed(lines: list[bytes], schema: pa.Schema) -> pa.Table:
+    if max(map(len, lines)) > _ARROW_LINE_BYTES:
+        return pa.Table.from_pylist(list(map(json.loads, lines)), schema)
+    whole = b"".join(lines)
+    reading = pyarrow.json.ReadOptions(block_size=len(whole) + 1)
     parsing = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
-    with file.open("rb") as lines:
-        while chunk := lines.read(_CHUNK_BYTES) + lines.readline():
-            if whole := chunk[: chunk.rfind(b"\n") + 1].strip():
-                reading = pyarrow.json.ReadOptions(block_size=len(whole) + 1)
-                yield pyarrow.json.read_json(pa.BufferReader(whole), reading, parsing)
+    return pyarrow.json.read_json(pa.BufferReader(whole), reading, parsing)
 
 
 def _fault_in(file: Path, record_type: type[Record]) -> InputError:

@@ -1,8 +1,12 @@
 """Labels typed by hand, where a slip of the shift key would start a new stratum."""
 
+import unicodedata
 from collections.abc import Mapping
 
-from grounding_meter_env.tables.values import label_key
+
+def label_key(label: str) -> str:
+    """The same for `Fact`, `fact.` and `ｆａｃｔ`, but not for `C` and `C++`."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
 
 
 def respellings(counts: Mapping[str, int]) -> dict[str, str]:

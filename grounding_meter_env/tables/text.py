@@ -1,0 +1,89 @@
+"""Text files: their lines, and CSV or TSV as a table."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from charset_normalizer import from_path
+
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.tables.grid import Grid, Header, find_header, grid_table
+from grounding_meter_env.tables.limits import FIELD_CHARACTERS, LINE_CHARACTERS, MB
+from grounding_meter_env.tables.table import Table
+
+ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]  # likeliest first
+_NOT_DATA = ("", "```", "\x1a")  # an empty row, a closing code fence, DOS's end-of-file mark
+# Not pandas: it drops a misplaced quote without a word, and cannot tell a short row.
+_reader = partial(csv.reader, skipinitialspace=True)
+
+
+class TextFile:
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name, self.encoding = path, name, _encoding(path, name)
+        self.notes: list[str] = []
+        if self.encoding == "cp1252":  # other code pages can pass for it, so show the result
+            words = (word for line in self.lines() for word in line.split() if not word.isascii())
+            advice = f"If {next(words, '')[:80]!r} looks wrong, save it as UTF-8."
+            self.notes.append(f"{name} is not UTF-8, and was read as Windows-1252. {advice}")
+
+    def read(self, characters: int = -1) -> str:
+        with self.path.open(encoding=self.encoding, newline="") as file:
+            return file.read(characters).lstrip("\ufeff")
+
+    def lines(self) -> Iterator[str]:
+        with self.path.open(encoding=self.encoding, newline="") as file:
+            for number, line in enumerate(iter(partial(file.readline, LINE_CHARACTERS), ""), 1):
+                if len(line) == LINE_CHARACTERS:
+                    limit = f"the limit of {LINE_CHARACTERS:,} characters"
+                    raise InputError(f"{self.name}, line {number} is longer than {limit}")
+                yield line.lstrip("\ufeff")  # each of several joined files may start with a BOM
+
+
+def _encoding(path: Path, name: str) -> str:
+    # Valid UTF-8 is never guessed at: the library can take "√2 ≈ 1.4" for Windows-1252.
+    with suppress(UnicodeDecodeError), path.open(encoding="utf_8") as file:
+        if not any("\0" in part for part in iter(partial(file.read, MB), "")):
+            return "utf_8"
+    if matches := from_path(path, cp_isolation=ENCODINGS, threshold=0.5):
+        return min((match.encoding for match in matches), key=ENCODINGS.index)
+    raise InputError(f"{name} is not text in Unicode or Windows-1252; save it as UTF-8")
+
+
+def csv_table(file: TextFile, head: str, expected: Collection[str]) -> Table:
+    """The separator is the one that gives the best header in `head`, the file's start."""
+    # The module's limit is shared by the whole process, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), FIELD_CHARACTERS))
+    tried = {mark: _reader(io.StringIO(head, newline=""), delimiter=mark) for mark in ",;\t|"}
+    headers = {mark: find_header(enumerate(rows, 1), expected) for mark, rows in tried.items()}
+    separator, header = max(headers.items(), key=lambda found: found[1].fit)
+    rows = partial(_csv_rows, file, separator, header)
+    return grid_table(file.name, rows, header, expected, file.notes)
+
+
+def _csv_rows(file: TextFile, separator: str, header: Header) -> Grid:
+    lines, number, width = file.lines(), header.number, len(header.cells)
+    short_rows = f"{file.name}: some rows have fewer fields than the header"
+    try:
+        list(islice(_reader(lines, delimiter=separator), number))  # titles may misplace quotes
+        rows = _reader(lines, delimiter=separator, strict=True)
+        for number, cells in enumerate(rows, header.number + 1):
+            if len(cells) != width:
+                if "".join(cells).strip() in _NOT_DATA:
+                    continue
+                if "".join(cells[width:]).strip():
+                    raise InputError(
+                        f"{file.name}, row {number} has {len(cells)} fields and the header has "
+                        f"{width}; put a field that holds {separator!r} in double quotes"
+                    )
+                if any(header.cells[len(cells) :]) and short_rows not in "".join(file.notes):
+                    file.notes.append(f"{short_rows} (first: row {number}); the rest are empty.")
+            yield number, cells
+    except csv.Error as error:
+        raise InputError(
+            f"{file.name}, row {number + 1} is not valid CSV ({error}); close every quoted field, "
+            'and write a double quote inside one twice ("")'
+        ) from None
