@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
-from pydantic import BaseModel, field_validator
+from pydantic import AfterValidator, BaseModel
 
 from grounding_meter_env.asks import Ask, Messages
 from grounding_meter_env.errors import RunStopped
@@ -55,14 +55,9 @@ class ProbeResult(BaseModel):
     endpoint: str | None = None
     """The base URL without credentials; None for a model in this process."""
     draws_per_call: int = 1
-    request: dict[str, Any] = {}
+    request: Annotated[dict[str, Any], AfterValidator(without_keys)] = {}
     """The request that worked, less its messages. Never a key or a header."""
     warnings: list[str] = []
-
-    @field_validator("request")
-    @classmethod
-    def _without_keys(cls, request: dict[str, Any]) -> dict[str, Any]:
-        return without_keys(request)
 
 
 @dataclass

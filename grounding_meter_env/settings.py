@@ -16,6 +16,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -96,6 +97,7 @@ class Checked(BaseModel):
         return f"setting '{name}': {fault['msg'].replace('Input should', 'should')}{given}"
 
 
+Body = Annotated[dict[str, Any], PlainSerializer(without_keys)]
 _neutral = partial(setting, decides_readings=False)
 
 
@@ -143,7 +145,7 @@ class ModelSettings(Checked):
     max_tokens: PositiveInt | None = setting(
         None, "N", "Room for each reply. By default, what the probe finds is needed."
     )
-    extra_body: dict[str, Any] = setting({}, "JSON", "More request fields.")
+    extra_body: Body = setting({}, "JSON", "More request fields.")
     api_key_var: str | None = _neutral(None, "NAME", "The environment variable that holds the key.")
     headers: dict[str, str] = _neutral(
         {},
@@ -160,10 +162,6 @@ class ModelSettings(Checked):
     @field_serializer("base_url")
     def _without_credentials(self, url: str | None) -> str | None:
         return url and re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
-
-    @field_serializer("extra_body")
-    def _without_keys(self, body: dict[str, Any]) -> dict[str, Any]:
-        return without_keys(body)
 
 
 class Limits(Checked):

@@ -1,9 +1,9 @@
 """An option for each setting, made from its declaration."""
 
-import inspect
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
@@ -19,11 +19,10 @@ MODEL_PANEL = "How to reach and read the model"
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command that takes `**settings` the signature from which typer makes its options."""
-    signature = inspect.signature(command)
-    *own, _ = signature.parameters.values()
+    *own, _ = signature(command).parameters.values()
     added = {name: _parameter(name, field, panel) for panel, name, field in _declarations()}
     parameters = sorted([*added.values(), *own], key=lambda parameter: parameter.kind)
-    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     return command
 
 
@@ -59,7 +58,7 @@ def _declarations() -> Iterator[tuple[str, str, FieldInfo]]:
         yield from ((panel, name, field) for name, field in fields.items() if declared(field))
 
 
-def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
     option = typer.Option(
         *(declared(field)["flags"] or [f"--{name.replace('_', '-')}"]),
         metavar=declared(field)["metavar"],
@@ -68,9 +67,7 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     )
     one, many = Annotated[str | None, option], Annotated[list[str] | None, option]
     annotation = many if field.annotation == dict[str, str] else one
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _controls() -> str:

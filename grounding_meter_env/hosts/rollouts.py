@@ -14,7 +14,6 @@ from grounding_meter_env.models.endpoint import Transport
 from grounding_meter_env.models.session import ModelSession, Post
 from grounding_meter_env.protocols.base import Record
 from grounding_meter_env.protocols.driver import ModelClient, run_cell
-from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.options import settings_of
 from grounding_meter_env.runs.sources.host_output import SavedRollout
 from grounding_meter_env.settings import ModelSettings
@@ -38,22 +37,20 @@ class RolloutRunner:
     """One study and one model. A judge is reached through the same endpoint."""
 
     def __init__(
-        self, study_rows: StudyRows, model: str, model_settings: ModelSettings, direct: Transport
+        self, rows: StudyRows, model: str, model_settings: ModelSettings, direct: Transport
     ) -> None:
-        self._study_rows, self._model = study_rows, model
-        given = study_rows.arguments.model_dump() | model_settings.model_dump(
-            exclude={"concurrency"}
-        )
+        self._rows, self._model = rows, model
+        given = rows.arguments.model_dump() | model_settings.model_dump(exclude={"concurrency"})
         self._settings = settings_of(given)
-        self._subject = ModelSession(model, model_settings, direct, study_rows.study.probe_asks())
-        judge = study_rows.study.protocol.judge
+        self._subject = ModelSession(model, model_settings, direct, rows.study.probe_asks())
+        judge = rows.study.protocol.judge
         self._judge = ModelSession(judge, ModelSettings.of({}), direct, []) if judge else None
         # Workers share no counter, so each numbers a row's draws from a random start.
         starts = random.SystemRandom()
         self._draws: dict[int, int] = defaultdict(lambda: starts.randrange(FIRST_DRAWS))
 
     async def run(self, row: TaskRow, via: Post | None = None) -> RolloutResult:
-        if row.items_hash != self._study_rows.study.items_hash:
+        if row.items_hash != self._rows.study.items_hash:
             raise InputError("this worker's items differ from those that the run started with")
         turns: list[tuple[Messages, Reply]] = []
         faults: list[str] = []  # the record of a private item does not say why it failed
@@ -72,13 +69,18 @@ class RolloutRunner:
         clients: dict[Who, ModelClient] = {"subject": ModelClient(send, reader)}
         if self._judge:
             clients["judge"] = ModelClient(self._judge.send, await self._judge.reader())
-        record = await run_cell(
-            self._study_rows.study.protocol, self._study_rows.cells[row.number], clients
-        )
+        record = await run_cell(self._rows.study.protocol, self._rows.cells[row.number], clients)
         record.read = self._subject.setup.read if self._subject.setup else None
+        manifest = self._rows.study.manifest(
+            self._model,
+            self._settings,
+            setup=self._subject.setup,
+            judge_setup=self._judge.setup if self._judge else None,
+            planned_cells=row.planned,
+        )
         saved = SavedRollout(
-            manifest=self._manifest(row),
-            grid=self._study_rows.grids[record.item],
+            manifest=manifest,
+            grid=self._rows.grids[record.item],
             record=record.model_dump(mode="json"),
         )
         if record.status == "failed":
@@ -91,28 +93,13 @@ class RolloutRunner:
         await self._subject.close()
 
     def _scores(self, row: TaskRow, record: Record) -> dict[str, float]:
-        protocol = self._study_rows.study.protocol
+        protocol = self._rows.study.protocol
         metrics = protocol.row_metrics(record)
         shown = {name: metrics[name] for name in row.metrics if name in metrics}
         return {REWARD: protocol.reward(record), **shown}
 
-    def _manifest(self, row: TaskRow) -> Manifest:
-        return Manifest(
-            protocol=self._settings.protocol,
-            model=self._model,
-            settings=self._settings,
-            setup=self._subject.setup,
-            judge_setup=self._judge.setup if self._judge else None,
-            items_hash=self._study_rows.study.items_hash,
-            prompts_hash=self._study_rows.study.prompts_hash,
-            planned_cells=row.planned,
-            warnings=self._study_rows.study.warnings,
-        )
 
-
-def model_settings_for(
-    study_rows: StudyRows, sampling: Mapping[str, Any], **fixed: Any
-) -> ModelSettings:
+def model_settings_for(rows: StudyRows, sampling: Mapping[str, Any], **fixed: Any) -> ModelSettings:
     """The host's sampling settings as ours, so that they are sent, recorded and warned of."""
     given = {**(sampling.get("extra_body") or {}), **sampling}
     body = {name: value for name, value in given.items() if value is not None}
@@ -120,11 +107,11 @@ def model_settings_for(
     for name in ("extra_body", "n"):  # a rollout is always one reply
         body.pop(name, None)
     values = {
-        "read": study_rows.arguments.read,
-        "max_tokens": next(filter(None, limits), study_rows.arguments.max_tokens),
+        "read": rows.arguments.read,
+        "max_tokens": next(filter(None, limits), rows.arguments.max_tokens),
         "extra_body": body,
         "samples": 1,
         # The host already bounds how many rollouts are in flight.
-        "concurrency": len(study_rows.cells),
+        "concurrency": len(rows.cells),
     }
     return ModelSettings.of(values | fixed)

@@ -1,6 +1,7 @@
 """A run folder: its files, its lock, and which cells it already holds."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.base import Key, Record
 from grounding_meter_env.protocols.manifest import FORMAT_VERSION, Manifest
 from grounding_meter_env.runs.lines import read_lines, replace_file
+
+_exists = os.path.exists  # unlike Path.exists, False for a name that the system refuses
 
 
 class RunFolder:
@@ -85,11 +88,3 @@ class RunFolder:
                     Path(lock.lock_file).unlink(missing_ok=True)
                     for folder in made:
                         folder.rmdir()
-
-
-def _exists(path: Path) -> bool:
-    """False also where the system refuses the name: making the folder then says why."""
-    try:
-        return path.exists()
-    except OSError:
-        return False

@@ -1,10 +1,10 @@
 """Files of JSON lines that survive `kill -9` and a full disk."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import FileIO
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -40,14 +40,10 @@ class Appender:
 
 def _whole_size(path: Path) -> int:
     """The bytes up to the last line break. Anything after it is a write that was cut off."""
-    with path.open("rb") as file:
-        end = file.seek(0, os.SEEK_END)
-        while end > 0:
-            start = file.seek(max(0, end - 65536))
-            if (last := file.read(end - start).rfind(b"\n")) >= 0:
-                return start + last + 1
-            end = start
-    return 0
+    if not path.stat().st_size:
+        return 0
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+        return data.rfind(b"\n") + 1
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -65,14 +65,7 @@ class Runner:
 
     def manifest(self) -> Manifest:
         study = self.plan.study
-        wanted = Manifest(
-            protocol=study.protocol.name,
-            model=self.model,
-            settings=self.settings,
-            items_hash=study.items_hash,
-            prompts_hash=study.prompts_hash,
-            warnings=study.warnings,
-        )
+        wanted = study.manifest(self.model, self.settings)
         if saved := self.folder.read_manifest():
             check_resumable(self.folder.path, saved, wanted, study)
             wanted.setup, wanted.judge_setup = saved.setup, saved.judge_setup

@@ -14,6 +14,7 @@ from grounding_meter_env.items.selection import select
 from grounding_meter_env.items.types import ItemSet, digest
 from grounding_meter_env.protocols import all_protocols, protocol_named
 from grounding_meter_env.protocols.base import AnyProtocol, Cell
+from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.settings import Settings
 
 PROBE_ASKS = 104
@@ -43,6 +44,11 @@ class Study:
                 break
             asks += self._default_asks(item)
         return asks
+
+    def manifest(self, model: str, settings: Settings, **more: Any) -> Manifest:
+        more |= {"items_hash": self.items_hash, "prompts_hash": self.prompts_hash}
+        name, warnings = self.protocol.name, self.warnings
+        return Manifest(protocol=name, model=model, settings=settings, warnings=warnings, **more)
 
     @cached_property
     def items_hash(self) -> str:
