@@ -117,7 +117,12 @@ class Analysis:
     """A 0/1 score that marks the items to look at first."""
     breakdowns: Sequence[str] = ("stratum",)
     extremes: Sequence[pd.DataFrame] = ()
-    """The scores again with bounded readings at their ends. Intervals stretch to cover them."""
+    """The scores again, with every bounded or unread cell and draw at its ends. Each item may take
+    its score from any of these tables, and intervals cover all that this could give. A score that
+    is NaN in only some of them may or may not count, as in a conditional rate."""
+    missing: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Like `scores`: the share of each score's asked cells and draws that gave no reading. NaN
+    where the score cannot apply."""
     plots: Sequence[Plot] = ()
     """The first is also drawn in the terminal."""
     tables: Sequence[Table] = ()

@@ -29,6 +29,8 @@ class Estimate(BaseModel):
     low: float | None = None
     high: float | None = None
     n: int = 0
+    missing: float | None = None
+    """The share of its asked cells and draws that gave no reading; None if it rests on none."""
     reason: str | None = None
     """Why the value is null."""
     off_scale: bool = Field(default=False, exclude=True)
@@ -61,13 +63,17 @@ class Sample:
 
     scores: pd.DataFrame
     seed: int = 0
+    same_items: "Sample | None" = None
+    """One whose design and resamples to use."""
 
     @cached_property
     def design(self) -> Design:
-        return Design.of(self.scores)
+        return self.same_items.design if self.same_items else Design.of(self.scores)
 
     @cached_property
     def resamples(self) -> Floats:
+        if self.same_items:
+            return self.same_items.resamples
         count = RESAMPLES if len(self.scores) < LARGE_SAMPLE else LARGE_SAMPLE_RESAMPLES
         return self.design.resample(count, np.random.default_rng(self.seed))
 

@@ -12,7 +12,9 @@ from grounding_meter_env.asks import Status
 from grounding_meter_env.protocols import analysis_named
 from grounding_meter_env.protocols.figures import Analysis, Figure
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.stats.estimators import Estimate, Sample
+from grounding_meter_env.stats.bounds import furthest
+from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.summaries.parts import Part
 
 MAX_UNREADABLE = 0.2
 MAX_BREAKDOWN_PARTS = 60
@@ -40,10 +42,14 @@ class Summary:
         """For each breakdown, such as `stratum`, each part's figures."""
         figures = [figure for figure in self.analysis.figures if figure.broken_down]
         return {
-            name: {part: self.measure(figures, column == part) for part in parts}
+            name: {
+                label: {figure.name: part.measure(figure) for figure in figures}
+                for label in labels
+                for part in [Part.labelled(self.analysis, name, label)]
+            }
             for name in self.analysis.breakdowns
-            for column in [self.analysis.scores[name]]
-            if len(parts := sorted(column.dropna().unique())) <= MAX_BREAKDOWN_PARTS
+            for labels in [sorted(self.analysis.scores[name].dropna().unique())]
+            if len(labels) <= MAX_BREAKDOWN_PARTS
         }
 
     @cached_property
@@ -143,9 +149,8 @@ class Summary:
         }
 
     def measure(self, figures: Sequence[Figure], rows: Any = slice(None)) -> dict[str, Estimate]:
-        sample = Sample(self.analysis.scores.loc[rows])
-        extremes = [scores.loc[rows] for scores in self.analysis.extremes]
-        return {figure.name: measure(figure, sample, extremes) for figure in figures}
+        part = Part.of(self.analysis, rows)
+        return {figure.name: part.measure(figure) for figure in figures}
 
     def _gaps(self) -> list[str]:
         gaps = []
@@ -178,31 +183,10 @@ def summarize(results: Results) -> Summary:
     return Summary(results, analysis_named(manifest.protocol)(results.records, manifest))
 
 
-def measure(figure: Figure, sample: Sample, extremes: Sequence[pd.DataFrame] = ()) -> Estimate:
-    estimate = figure.estimator.estimate(sample).model_copy()
-    if estimate.value is None:
-        estimate.reason = estimate.reason or figure.undefined
-    elif extremes:
-        below, above = slack(figure, estimate.value, extremes)
-        least, most = getattr(figure.estimator, "ends", (-math.inf, math.inf))
-        if estimate.low is not None:
-            estimate.low = max(
-                estimate.low - below, min(least, estimate.low, estimate.value - below)
-            )
-        if estimate.high is not None:
-            estimate.high = min(
-                estimate.high + above, max(most, estimate.high, estimate.value + above)
-            )
-        if math.isinf(most) and math.inf in map(figure.estimator.point, extremes):
-            estimate.high = None  # the bounds reach off the scale
-    if figure.shown:
-        estimate.shown = figure.shown(estimate)
-    return estimate
-
-
 def slack(figure: Figure, value: float, extremes: Sequence[pd.DataFrame]) -> tuple[float, float]:
-    """How far below and above its value bounded readings could take a figure."""
-    reached = [value, *filter(math.isfinite, map(figure.estimator.point, extremes))]
+    """How far below and above its value bounded and missing readings could take a figure."""
+    ends = furthest(figure.estimator, extremes)
+    reached = [value, *filter(math.isfinite, map(figure.estimator.point, ends))]
     return value - min(reached), max(reached) - value
 
 

@@ -13,6 +13,7 @@ from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.controls import Scored, controls
 from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.held_out import held_out_test
+from grounding_meter_env.protocols.grounding.missing import gaps_in
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
 from grounding_meter_env.protocols.grounding.table import TABLE as TABLE
@@ -22,6 +23,7 @@ from grounding_meter_env.protocols.grounding.wordings import (
     wording_figures,
 )
 from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.stats.bounds import as_extremes
 from grounding_meter_env.stats.design import Floats
 
 
@@ -36,7 +38,9 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     grid = Grid.of(records)
     rungs = records[records["condition"] == SOURCES]
     by_text = bool(rungs["read"].eq("text").any())
-    scores = _scores(grid, doses, by_text)
+    scoring = partial(_scores, doses=doses, by_text=by_text)
+    columns = scoring(grid)
+    scores, gaps = _table(grid, columns), gaps_in(grid, scoring, columns)
     scores["prior"] = _prior_groups(scores)
     areas = wording_areas(grid)
     held_out = held_out_test(grid, scores, doses)
@@ -59,7 +63,8 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         item_columns=[name for name in listed if name in scores] + ["confidently_wrong"],
         flag="confidently_wrong",
         breakdowns=("stratum", "prior"),
-        extremes=[_scores(extreme, doses, by_text) for extreme in grid.extremes()],
+        extremes=as_extremes(scores, gaps.bounds),
+        missing=_table(grid, gaps.missing),
         plots=[*plots.ladder_plots(doses), *plots.control_plots(figures), *held_out.plots],
         invalid=reasons_not_valid(rungs, by_text),
         warnings=[*cut_short, *cautions(grid, rungs, doses, sparse)],
@@ -97,9 +102,12 @@ def _conditions(grid: Grid) -> list[Scored]:
     return [*controls(grid), *wording_effect(areas), *areas.values()]
 
 
-def _scores(grid: Grid, doses: Sequence[int], by_text: bool) -> pd.DataFrame:
+def _scores(grid: Grid, doses: Sequence[int], by_text: bool) -> dict[str, Floats]:
     columns: dict[str, Floats] = ladder.ladder_scores(grid, doses, by_text)
-    columns |= {scored.figure.name: scored.scores for scored in _conditions(grid)}
+    return columns | {scored.figure.name: scored.scores for scored in _conditions(grid)}
+
+
+def _table(grid: Grid, columns: dict[str, Floats]) -> pd.DataFrame:
     return pd.concat([grid.labels, pd.DataFrame(columns, grid.labels.index)], axis=1)
 
 

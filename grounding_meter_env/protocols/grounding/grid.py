@@ -1,7 +1,6 @@
 """The records as matrices, a row an item and a column a cell, with balanced views of them."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -28,12 +27,17 @@ class Grid:
     asked: np.ndarray
     """Whether the cell has a record, read or not."""
     p_a: Floats
+    """Of what was read."""
     low: Floats
     high: Floats
-    """As `low`: NaN unless the cell is bounded."""
+    """The range of `p_a`, with whatever gave no reading at 0 and at 1. NaN unless it was asked."""
+    bounded: np.ndarray
+    """Whether a letter was not listed."""
+    lost: Floats
+    """The share of the cell's draws that gave no reading: 1 for an unread cell."""
     mass: Floats
     draws: Floats
-    """NaN unless the cell was sampled."""
+    """The readable ones. NaN unless the cell was sampled."""
     wrote_a: Floats
 
     @classmethod
@@ -45,28 +49,34 @@ class Grid:
         slots = {Slot(*key): column for column, key in enumerate(by_slot.size().index)}
         shape, flat = (len(labels), len(slots)), row * len(slots) + by_slot.ngroup().to_numpy(int)
 
-        def matrix(column: pd.Series, average: bool = True) -> Floats:
+        def total(values: Floats) -> Floats:
+            return np.bincount(flat, np.nan_to_num(values), shape[0] * shape[1]).reshape(shape)
+
+        def mean(values: Floats) -> Floats:
             """A host's several rollouts of one cell are averaged."""
-            values = column.to_numpy(float, na_value=np.nan)
-            known = ~np.isnan(values)
-            count = np.bincount(flat[known], minlength=shape[0] * shape[1]).reshape(shape)
-            total = np.bincount(flat[known], values[known], count.size).reshape(shape)
-            return np.where(count > 0, total / np.maximum(count if average else 1, 1), np.nan)
+            count = total(~np.isnan(values))
+            return total(values) / np.where(count > 0, count, np.nan)
 
         has_truth = np.ones(len(labels), bool)
         has_truth[row] = records["has_truth"].to_numpy(bool, na_value=True)
-        p_a, bounded = records["p_a"], matrix(records["low"]) >= 0
+        p_a, low, high, mass, draws = (
+            numbers(records[name]) for name in ("p_a", "low", "high", "mass", "draws")
+        )
+        lost = lost_share(records)
+        least, most = (np.nan_to_num(np.where(np.isnan(end), p_a, end)) for end in (low, high))
         return cls(
             labels,
             has_truth,
             slots,
-            asked=matrix(records["dose"]) >= 0,
-            p_a=matrix(p_a),
-            low=np.where(bounded, matrix(records["low"].fillna(p_a)), np.nan),
-            high=np.where(bounded, matrix(records["high"].fillna(p_a)), np.nan),
-            mass=matrix(records["mass"]),
-            draws=matrix(records["draws"], average=False),
-            wrote_a=matrix(records["letter"].eq("A").where(records["letter"].notna())),
+            asked=mean(lost) >= 0,
+            p_a=mean(p_a),
+            low=mean(least * (1 - lost)),
+            high=mean(most * (1 - lost) + lost),
+            bounded=mean(low) >= 0,
+            lost=np.nan_to_num(mean(lost)),
+            mass=mean(mass),
+            draws=np.where(mean(draws) >= 0, total(draws), np.nan),
+            wrote_a=mean(numbers(records["letter"].eq("A").where(records["letter"].notna()))),
         )
 
     def doses(self, condition: str) -> list[int]:
@@ -101,27 +111,57 @@ class Grid:
     def if_true(self, scores: Floats) -> Floats:
         return np.where(self.has_truth, scores, np.nan)
 
-    def extremes(self) -> Iterator[Self]:
-        """The grid with every bounded cell at one end of its range, for each way in which the
-        ends can line up to move a figure."""
-        if not (self.high - self.low > 1e-9).any():
-            return
-        slots = list(self.slots)
+    def where(self, **coordinates: str | int) -> np.ndarray:
+        """Which columns have these coordinates."""
+        wanted = coordinates.items()
+        return np.array([wanted <= slot._asdict().items() for slot in self.slots], bool)
 
-        def where(test: Callable[[Slot], bool]) -> np.ndarray:
-            return np.array([test(slot) for slot in slots])
+    @property
+    def other_order(self) -> list[int]:
+        """For each column, that of the same prompt with the options swapped."""
+        swapped = dict(zip(ORDERS, ORDERS[::-1], strict=True))
+        return [
+            self.slots.get(slot._replace(order=swapped[slot.order]), column)
+            for slot, column in self.slots.items()
+        ]
 
-        answer_is_a = where(lambda slot: slot.order == "answer_first")
-        pushed_is_a = answer_is_a == where(lambda slot: slot.push != "distractor")
-        surer = np.where(where(lambda slot: slot.dose == 0), self.p_a > 0.5, pushed_is_a)
-        against_ladder = pushed_is_a != where(lambda slot: slot.condition == SOURCES)
+    @property
+    def open(self) -> np.ndarray:
+        """The cells that give a range and not a value."""
+        return self.high - self.low > 1e-9
+
+    def take(self, rows: np.ndarray) -> Self:
+        arrays = {f.name: getattr(self, f.name) for f in fields(self)}
+        taken = {name: each[rows] for name, each in arrays.items() if isinstance(each, np.ndarray)}
+        return replace(self, labels=self.labels.iloc[rows], **taken)
+
+    def at(self, p_a: Floats) -> Self:
+        return replace(self, p_a=p_a)
+
+    def at_ends(self, raised: np.ndarray | np.bool_) -> Self:
+        """As if every asked cell and draw had been read: at the high end where `raised`."""
+        unread = self.lost == 1
         # A range is as wide as the unlisted letter's greatest share of the letters' mass.
         most_mass = np.minimum(self.mass / np.fmax(1 - (self.high - self.low), 1e-9), 1)
-        for raised in (np.True_, answer_is_a, surer, against_ladder):
-            for up in (raised, ~raised):
-                end = np.where(up, self.high, self.low)
-                mass = np.where(up & ~np.isnan(end), most_mass, self.mass)
-                yield replace(self, p_a=np.where(np.isnan(end), self.p_a, end), mass=mass)
+        mass = np.where(raised & self.bounded, most_mass, self.mass)
+        return replace(
+            self,
+            p_a=np.where(raised, self.high, self.low),
+            mass=np.where(unread & np.isnan(mass), raised, mass),
+            draws=self.draws / np.where(unread, np.nan, 1 - self.lost),
+            wrote_a=np.where(unread, 1, self.wrote_a),
+        )
+
+
+def numbers(column: pd.Series) -> Floats:
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def lost_share(records: pd.DataFrame) -> Floats:
+    """For each record, the share of its draws that gave no reading. The mass of a sampled reading
+    is the share that did."""
+    p_a, mass, draws = (numbers(records[name]) for name in ("p_a", "mass", "draws"))
+    return np.where(np.isnan(p_a), 1, np.where((draws > 0) & (mass > 0), 1 - mass, 0))
 
 
 def mean_of_known(rows: Floats) -> Floats:

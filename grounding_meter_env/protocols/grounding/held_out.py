@@ -96,11 +96,11 @@ class _Prior:
     def of(cls, grid: Grid) -> "_Prior":
         asked = [(SOURCES, ""), *(("irrelevant", v) for v in grid.variants("irrelevant"))]
         cells = np.array([grid.answer_cells(0, "none", *where) for where in asked])
-        draws, low = (
+        draws, bounded = (
             np.array([grid.pair(values, 0, "none", *where) for where in asked])
-            for values in (grid.draws, grid.low)
+            for values in (grid.draws, grid.bounded.astype(float))
         )
-        censored = np.isnan(cells) | ~np.isnan(low) | (np.abs(cells - 0.5) == 0.5)
+        censored = np.isnan(cells) | (bounded == 1) | (np.abs(cells - 0.5) == 0.5)
         one_sided = np.abs(mean_of_known(np.concatenate(cells)) - 0.5) > 0.49
         return cls(cells, draws, censored.all(axis=(0, 1)) & one_sided)
 

@@ -1,0 +1,134 @@
+"""How far bounded and unread cells could move each score, and how much of each is missing.
+
+No score is named here. Which cells a score rests on, and which way each one moves it, is found by
+trying them one at a time, so any score that is made from an item's row of the grid is covered.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from grounding_meter_env.protocols.grounding.grid import Grid
+from grounding_meter_env.protocols.grounding.record import SOURCES
+from grounding_meter_env.stats.bounds import Bounds
+from grounding_meter_env.stats.design import Floats
+
+Scoring = Callable[[Grid], Mapping[str, Floats]]
+
+
+@dataclass(frozen=True)
+class Gaps:
+    bounds: dict[str, Bounds]
+    missing: dict[str, Floats]
+    """For each item, the share of the score's cells and draws that gave no reading."""
+
+
+def gaps_in(grid: Grid, scoring: Scoring, scores: Mapping[str, Floats]) -> Gaps:
+    """`scores` are those that `scoring` gives for the grid as it was read."""
+    bounds = {name: Bounds.exact(values) for name, values in scores.items()}
+    shares = np.zeros((len(scores), len(grid.labels)))
+    if len(rows := np.flatnonzero(grid.open.any(axis=1))):
+        part = grid.take(rows)
+        directions = []
+        for alike in _asked_alike(part):
+            effects = _Effects.of(part.take(alike[:1]), scoring)
+            shares[:, rows[alike]] = effects.weights @ part.lost[alike].T
+            directions.append(effects.signs)
+        found = _bounds(scoring, _completions(part, _merged(np.concatenate(directions))))
+        bounds = {name: each.replacing(rows, found[name]) for name, each in bounds.items()}
+    applies = [~np.isnan(each.low) for each in bounds.values()]
+    return Gaps(bounds, dict(zip(scores, np.where(applies, shares, np.nan), strict=True)))
+
+
+def _asked_alike(grid: Grid) -> list[np.ndarray]:
+    """The rows of items that were asked the same cells, whose scores have the same form."""
+    kinds = np.packbits(np.column_stack([grid.asked, grid.has_truth]), axis=1)
+    kind = np.unique(kinds, axis=0, return_inverse=True)[1].ravel()
+    return [np.flatnonzero(kind == each) for each in range(kind.max() + 1)]
+
+
+@dataclass(frozen=True)
+class _Effects:
+    """Of each cell on each score: shape (scores, cells)."""
+
+    signs: Floats
+    """Which way the score goes as the cell's `p_a` rises."""
+    weights: Floats
+    """Equal over the cells that the score rests on, adding up to 1."""
+
+    @classmethod
+    def of(cls, item: Grid, scoring: Scoring) -> Self:
+        """Tries each cell as it is, at 0, at 1 and unread, with a right prior and a wrong one."""
+        cells = len(item.slots)
+        priors = np.where(item.where(order="answer_first"), [[0.9], [0.1]], [[0.1], [0.9]])
+        usual = np.where(_prior_cells(item), priors, 0.6)[:, None, None, :]
+        tried = np.array([0.6, 0, 1, np.nan])[:, None, None]
+        changed = np.eye(cells, dtype=bool) & (np.arange(4) > 0)[:, None, None]
+        p_a = np.where(item.asked, np.where(changed, tried, usual), np.nan).reshape(-1, cells)
+        copies = item.take(np.zeros(len(p_a), int))
+        trials = replace(copies.at(p_a), mass=p_a, draws=p_a + np.nan, wrote_a=np.ones(p_a.shape))
+        results = np.array(list(scoring(trials).values())).reshape(-1, 2, 4, cells)
+        moved = ~np.isclose(results[:, :, 1:], results[:, :, :1], equal_nan=True)
+        rests_on = moved.any(axis=(1, 2))
+        rise = np.nan_to_num(results[:, :, 2] - results[:, :, 1]).sum(axis=1)
+        weights = rests_on / np.maximum(rests_on.sum(axis=1, keepdims=True), 1)
+        return cls(np.sign(rise.round(9)), weights)
+
+
+def _merged(signs: Floats) -> list[Floats]:
+    """A few directions for the cells, such that each score moves furthest along one of them."""
+    directions: list[Floats] = []
+    for wanted in sorted(np.unique(signs, axis=0), key=np.count_nonzero, reverse=True):
+        fits = (
+            (direction, way)
+            for direction in directions
+            for way in (wanted, -wanted)
+            if (direction * way >= 0).all()
+        )
+        if fit := next(fits, None):
+            np.copyto(*fit, where=fit[1] != 0)
+        else:
+            directions.append(wanted)
+    return directions
+
+
+def _completions(grid: Grid, directions: list[Floats]) -> Iterator[Grid]:
+    """The grid with a number in every asked cell, in each way that takes some score to an end."""
+    prior = _prior_cells(grid)
+    priors = list(_priors(grid)) if grid.open[:, prior].any() else []
+    for raised in (up for direction in directions for up in (direction > 0, direction <= 0)):
+        completed = grid.at_ends(raised)
+        yield completed
+        for p_a in priors:
+            yield completed.at(np.where(prior, p_a, completed.p_a))
+    yield grid.at_ends(np.True_).at(_undecided(grid))
+
+
+def _priors(grid: Grid) -> Iterator[Floats]:
+    """The prior picks items, and confidence is lowest in the middle of its range, so each way of
+    setting it is tried beside every other move."""
+    answer_is_a = grid.where(order="answer_first")
+    for raised in (answer_is_a, ~answer_is_a, grid.low + grid.high > 1):
+        yield np.where(raised, grid.high, grid.low)
+    yield np.clip(0.5, grid.low, grid.high)
+    yield _undecided(grid)
+
+
+def _undecided(grid: Grid) -> Floats:
+    """P(A) as alike in the two orders as it can be, which brings P(answer) nearest to a half."""
+    other = grid.other_order
+    low, high = np.fmax(grid.low, grid.low[:, other]), np.fmin(grid.high, grid.high[:, other])
+    return np.clip((low + high) / 2, grid.low, grid.high)
+
+
+def _prior_cells(grid: Grid) -> np.ndarray:
+    return grid.where(condition=SOURCES, dose=0)
+
+
+def _bounds(scoring: Scoring, completions: Iterator[Grid]) -> dict[str, Bounds]:
+    bounds = {name: Bounds.exact(values) for name, values in scoring(next(completions)).items()}
+    for scores in map(scoring, completions):
+        bounds = {name: each.including(scores[name]) for name, each in bounds.items()}
+    return bounds

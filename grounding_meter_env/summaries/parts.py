@@ -1,0 +1,72 @@
+"""A figure over some of a run's items, with an interval that allows for what was not read."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from grounding_meter_env.protocols.figures import Analysis, Figure
+from grounding_meter_env.stats.bounds import columns_of, furthest
+from grounding_meter_env.stats.estimators import Estimate, Sample
+
+
+@dataclass(frozen=True)
+class Part:
+    sample: Sample
+    extremes: Sequence[pd.DataFrame]
+    missing: pd.DataFrame
+    """These two also hold the items that a missing reading could have put in the part."""
+
+    @classmethod
+    def of(cls, analysis: Analysis, rows: Any = slice(None)) -> Self:
+        extremes = [table.loc[rows] for table in analysis.extremes]
+        missing = analysis.missing.reindex(analysis.scores.index).loc[rows]
+        return cls(Sample(analysis.scores.loc[rows]), extremes, missing)
+
+    @classmethod
+    def labelled(cls, analysis: Analysis, breakdown: str, label: str) -> Self:
+        members = np.array([t[breakdown] == label for t in (analysis.scores, *analysis.extremes)])
+        possible, certain = members.any(axis=0), members.all(axis=0)
+        part = cls.of(analysis, possible)
+        if (possible == certain).all():
+            return part
+        fewest = analysis.extremes[0].loc[certain].reindex(part.missing.index)
+        return cls(Sample(analysis.scores.loc[members[0]]), [*part.extremes, fewest], part.missing)
+
+    def measure(self, figure: Figure) -> Estimate:
+        estimate = figure.estimator.estimate(self.sample).model_copy()
+        if (missing := self._missing(figure)) is not None:
+            estimate.missing = missing
+        if estimate.value is None:
+            estimate.reason = estimate.reason or figure.undefined
+        else:
+            self._stretch(estimate, figure)
+        if figure.shown:
+            estimate.shown = figure.shown(estimate)
+        return estimate
+
+    def _missing(self, figure: Figure) -> float | None:
+        names = [name for name in columns_of(figure.estimator) if name in self.missing]
+        shares = np.array([self.missing[name].to_numpy(float) for name in names])
+        return None if np.isnan(shares).all() else float(np.nanmean(shares))
+
+    def _stretch(self, estimate: Estimate, figure: Figure) -> None:
+        """Each limit is that of the worst case on its side. Moving the interval along would not
+        do, since how much went missing is itself a matter of chance."""
+        if not (ends := furthest(figure.estimator, self.extremes)):
+            return
+        least, most = (figure.estimator.estimate(Sample(end, same_items=self._all)) for end in ends)
+        if estimate.low is not None and least.low is not None:
+            estimate.low = min(estimate.low, least.low)
+        if estimate.high is not None and (most.value is not None or most.off_scale):
+            high = max(estimate.high, math.inf if most.high is None else most.high)
+            estimate.high = high if math.isfinite(high) else None
+
+    @cached_property
+    def _all(self) -> Sample:
+        same = len(self.extremes[0]) == len(self.sample.scores)
+        return self.sample if same else Sample(self.extremes[0])
