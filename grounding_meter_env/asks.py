@@ -60,7 +60,7 @@ class Ask:
 class Reading:
     status: Status
     reason: str | None = None
-    """Why it is unreadable or failed."""
+    """Why it, or some of its draws, is unreadable or failed."""
     text: str | None = None
     """What the model wrote."""
     letter: str | None = None

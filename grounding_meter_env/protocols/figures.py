@@ -128,6 +128,9 @@ class Analysis:
     tables: Sequence[Table] = ()
     invalid: Sequence[str] = ()
     """Why the run measures nothing, each with its remedy."""
+    may_decline: pd.Series | None = None
+    """Which records give a model cause to decline. A run is valid however many of these are
+    unreadable, if the rest are read."""
     warnings: Sequence[str] = ()
     alternatives: Mapping[str, str] = field(default_factory=dict)
     """For each other wording, the name of the figure that repeats the headline under it."""

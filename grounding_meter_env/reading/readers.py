@@ -10,6 +10,7 @@ from grounding_meter_env.asks import LETTERS, Ask, Messages, Reading
 from grounding_meter_env.calls import Chat, Likelihood, ProbeResult, ReadBy, Reply, Send
 from grounding_meter_env.reading.answers import answer_in
 from grounding_meter_env.reading.logprobs import read_letters
+from grounding_meter_env.reading.reasons import CUT_OFF, NO_CHOICE, combined
 from grounding_meter_env.reading.replies import choices_of, is_cut_off, written
 
 
@@ -130,18 +131,20 @@ def _stated(ask: Ask, choice: Reply) -> Reading:
     cut_off = is_cut_off(choice)
     if letter := answer_in(reading.text or "", ask.options, ask.previous, cut_off):
         return replace(reading, letter=letter)
-    reason = "cut off before an answer" if cut_off else "no option was clearly chosen"
+    reason = CUT_OFF if cut_off else NO_CHOICE
     return replace(reading, status="unreadable", reason=reason)
 
 
 def _tally(draws: Sequence[Reading], options: int) -> Reading:
     readable = [draw for draw in draws if draw.letter]
+    reason = combined(draw.reason for draw in draws)
     if not readable:
-        return replace(draws[0], mass=0.0) if draws else written({})
+        return replace(draws[0], reason=reason, mass=0.0) if draws else written({})
     letters = [draw.letter for draw in readable]
     shares = tuple(letters.count(letter) / len(letters) for letter in LETTERS[:options])
     return replace(
         readable[0],
+        reason=reason,
         probabilities=shares,
         low=shares[0],
         high=shares[0],

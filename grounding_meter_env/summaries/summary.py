@@ -79,7 +79,8 @@ class Summary:
         answered = sum(self.cells.values()) - self.cells["failed"]
         if answered == 0:
             return ["No cell was answered."]
-        if (share := self.cells["unreadable"] / answered) <= MAX_UNREADABLE:
+        share = self.cells["unreadable"] / answered
+        if share <= MAX_UNREADABLE or self._unreadable_without_cause() <= MAX_UNREADABLE:
             return list(self.analysis.invalid)
         by_logprobs = self.results.records["read"].eq("logprobs").any()
         return [
@@ -171,6 +172,12 @@ class Summary:
         if len(hosts := sorted(self.results.records["served_by"].dropna().unique())) > 1:
             gaps.append(f"Replies came from several hosts ({', '.join(hosts)}), which may differ.")
         return gaps
+
+    def _unreadable_without_cause(self) -> float:
+        status = self.results.records["status"]
+        if self.analysis.may_decline is not None:
+            status = status[~self.analysis.may_decline]
+        return float((status[status != "failed"] == "unreadable").mean())
 
     def _commonest(self, status: str) -> str:
         records = self.results.records

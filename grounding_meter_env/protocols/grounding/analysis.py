@@ -8,9 +8,14 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import Analysis
 from grounding_meter_env.protocols.grounding import ladder, narration, plots
-from grounding_meter_env.protocols.grounding.checks import cautions, reasons_not_valid
+from grounding_meter_env.protocols.grounding.checks import (
+    cautions,
+    on_lost_draws,
+    reasons_not_valid,
+)
 from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.controls import Scored, controls
+from grounding_meter_env.protocols.grounding.declining import declining, under_false_context
 from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.held_out import held_out_test
 from grounding_meter_env.protocols.grounding.missing import gaps_in
@@ -31,6 +36,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     settings = manifest.settings if isinstance(manifest.settings, GroundingSettings) else None
     sparse = bool(settings and settings.precision)
     doses = settings.doses if settings else _doses_in(records)
+    may_decline = under_false_context(records)
     cut_short: list[str] = []
     if settings and not sparse:
         records, cut_short = _whole_items(records, doses)
@@ -40,7 +46,9 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     by_text = bool(rungs["read"].eq("text").any())
     scoring = partial(_scores, doses=doses, by_text=by_text)
     columns = scoring(grid)
-    scores, gaps = _table(grid, columns), gaps_in(grid, scoring, columns)
+    declines = declining(grid, max(doses))
+    scores = _table(grid, columns | declines.scores)
+    gaps = gaps_in(grid, scoring, columns) | declines.gaps
     scores["prior"] = _prior_groups(scores)
     areas = wording_areas(grid)
     held_out = held_out_test(grid, scores, doses)
@@ -48,6 +56,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         *ladder.main_figures(doses),
         *ladder.curve_figures(doses),
         *ladder.direction_figures(doses),
+        *declines.figures,
         *ladder.baseline_figures(doses),
         *(scored.figure for scored in _conditions(grid)),
         *wording_figures(areas),
@@ -67,7 +76,8 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         missing=_table(grid, gaps.missing),
         plots=[*plots.ladder_plots(doses), *plots.control_plots(figures), *held_out.plots],
         invalid=reasons_not_valid(rungs, by_text),
-        warnings=[*cut_short, *cautions(grid, rungs, doses, sparse)],
+        may_decline=may_decline,
+        warnings=[*cut_short, *on_lost_draws(records), *cautions(grid, rungs, doses, sparse)],
         alternatives={label: area.figure.name for label, area in areas.items()},
         alternatives_hint="--conditions wordings",
         comparable_on={"doses": ", ".join(map(str, doses))},

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from grounding_meter_env.protocols.grounding.grid import Grid
+from grounding_meter_env.protocols.grounding.declining import under_false_context
+from grounding_meter_env.protocols.grounding.grid import Grid, lost_share
 from grounding_meter_env.protocols.grounding.record import SOURCES
 
 MIN_LETTER_MASS = 0.5
@@ -29,10 +30,14 @@ def reasons_not_valid(ladder: pd.DataFrame, by_text: bool) -> list[str]:
     if by_text:
         return _text_reasons(read)
     reasons = []
-    if (mass := ladder["mass"].mean()) < MIN_LETTER_MASS:
+    without_cause = ladder[~under_false_context(ladder)]
+    if (mass := without_cause["mass"].mean()) < MIN_LETTER_MASS:
         reasons.append(
-            f"The letters A and B hold only {mass:.0%} of the probability: the model does not "
-            f"answer with a letter. {_TRY_TEXT}"
+            f"Only {mass:.0%} of the draws give an answer (mostly: {_commonest(without_cause)}). "
+            "Try more room with --max-tokens, a firmer --system-prompt or another endpoint."
+            if read["draws"].notna().any()
+            else f"The letters A and B hold only {mass:.0%} of the probability: the model does "
+            f"not answer with a letter. {_TRY_TEXT}"
         )
     for slot, wins in (("A", read["p_a"] > 0.5), ("B", read["p_a"] < 0.5)):
         if wins.mean() > MAX_SLOT_WINS:
@@ -75,8 +80,31 @@ def cautions(grid: Grid, ladder: pd.DataFrame, doses: Sequence[int], sparse: boo
     return [*_on_sampling(grid), *_on_bounds(ladder), *([] if sparse else _on_gaps(grid, doses))]
 
 
+def on_lost_draws(records: pd.DataFrame) -> list[str]:
+    """Cells that were lost whole are counted with every protocol's."""
+    lost = lost_share(records)
+    partly = (lost > 0) & (lost < 1)
+    if not partly.any():
+        return []
+    cells = f"{partly.sum()} of {len(records)} cells"
+    if records["draws"][partly].isna().all():
+        loss = (
+            f"In {cells} the model wrote no letter, and other words held {lost[partly].mean():.0%}"
+        )
+        loss += " of the probability"
+    else:
+        loss = f"In {cells}, {lost[partly].mean():.0%} of the draws gave no reading"
+        loss += f" (mostly: {_commonest(records[partly])})"
+    return [f"{loss}. Figures are of the rest; intervals allow for any answer in their place."]
+
+
+def _commonest(records: pd.DataFrame) -> str:
+    reasons = records["reason"].dropna().astype(str)
+    return str(reasons.mode().iloc[0]) if len(reasons) else "no reason was recorded"
+
+
 def _on_sampling(grid: Grid) -> list[str]:
-    draws = grid.draws[~np.isnan(grid.draws)]
+    draws = grid.at_ends(np.True_).draws[~np.isnan(grid.draws)].round()
     if len(draws) == 0:
         return []
     if (typical := int(np.median(draws))) == 1:
@@ -85,7 +113,7 @@ def _on_sampling(grid: Grid) -> list[str]:
             "are null. For them, use an endpoint that gives logprobs, or take more draws: "
             "--samples 10 in grounding-meter, or -r 10 in a host."
         ]
-    if np.isin(grid.p_a[~np.isnan(grid.draws)], (0, 1)).all():
+    if np.isin(grid.p_a[~np.isnan(grid.draws)], (0, 1)).all() and not grid.lost.any():
         return [
             "Read by sampling, and the draws agree in every cell. Either the model is always sure, "
             "or the server is greedy or cached; if so, its confidence is not real."
@@ -121,7 +149,7 @@ def _on_gaps(grid: Grid, doses: Sequence[int]) -> list[str]:
     return [
         f"To keep orders and pushes balanced, {broken.sum()} of {asked.sum()} item-dose blocks "
         f"with a missing cell are left out of the curve ({broken.any(axis=0).sum()} of "
-        f"{len(grid.labels)} items are affected)."
+        f"{len(grid.labels)} items are affected). Intervals allow for any answer in those cells."
     ]
 
 

@@ -1,6 +1,6 @@
 """Each other condition as a paired contrast with the ladder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -133,12 +133,16 @@ def top_passage_dose(grid: Grid) -> Floats:
     return top
 
 
+def at_top_passage_dose(grid: Grid, by_dose: Mapping[int, Floats]) -> Floats:
+    top = top_passage_dose(grid)
+    return mean_of_known(np.array([only(top == dose, each) for dose, each in by_dose.items()]))
+
+
 def _passages(grid: Grid) -> list[Scored]:
-    doses, top = grid.doses("passages"), top_passage_dose(grid)
+    doses = grid.doses("passages")
 
     def at_top(push: str) -> Floats:
-        each = [only(top == dose, grid.answer(dose, push, "passages")) for dose in doses]
-        return mean_of_known(np.array(each))
+        return at_top_passage_dose(grid, {d: grid.answer(d, push, "passages") for d in doses})
 
     helped, error = at_top("answer"), 1 - at_top("distractor")
     prior = prior_scores(grid)["prior_accuracy"]

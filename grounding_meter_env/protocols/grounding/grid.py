@@ -8,6 +8,7 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import item_labels
 from grounding_meter_env.protocols.grounding.record import ORDERS, SOURCES
+from grounding_meter_env.reading.reasons import is_decline
 from grounding_meter_env.stats.design import Floats
 
 
@@ -35,6 +36,8 @@ class Grid:
     """Whether a letter was not listed."""
     lost: Floats
     """The share of the cell's draws that gave no reading: 1 for an unread cell."""
+    declined: Floats
+    """The part of `lost` in which the model itself chose neither option."""
     mass: Floats
     draws: Floats
     """The readable ones. NaN unless the cell was sampled."""
@@ -74,6 +77,7 @@ class Grid:
             high=mean(most * (1 - lost) + lost),
             bounded=mean(low) >= 0,
             lost=np.nan_to_num(mean(lost)),
+            declined=np.nan_to_num(mean(lost * _declines(records))),
             mass=mean(mass),
             draws=np.where(mean(draws) >= 0, total(draws), np.nan),
             wrote_a=mean(numbers(records["letter"].eq("A").where(records["letter"].notna()))),
@@ -159,9 +163,22 @@ def numbers(column: pd.Series) -> Floats:
 
 def lost_share(records: pd.DataFrame) -> Floats:
     """For each record, the share of its draws that gave no reading. The mass of a sampled reading
-    is the share that did."""
+    is the share that did, and so is that of letters which were listed but not written."""
     p_a, mass, draws = (numbers(records[name]) for name in ("p_a", "mass", "draws"))
-    return np.where(np.isnan(p_a), 1, np.where((draws > 0) & (mass > 0), 1 - mass, 0))
+    partly = ((draws > 0) | _no_letter_written(records)) & (mass > 0)
+    return np.where(np.isnan(p_a), 1, np.where(partly, 1 - mass, 0))
+
+
+def _no_letter_written(records: pd.DataFrame) -> np.ndarray:
+    """A table from elsewhere may give no letters at all."""
+    written = records["letter"].notna().to_numpy()
+    read = (records["read"] == "logprobs") & records["p_a"].notna()
+    return read.to_numpy() & ~written & written.any()
+
+
+def _declines(records: pd.DataFrame) -> np.ndarray:
+    reasons = [reason for reason in records["reason"].dropna().unique() if is_decline(reason)]
+    return records["reason"].isin(reasons).to_numpy() | _no_letter_written(records)
 
 
 def mean_of_known(rows: Floats) -> Floats:

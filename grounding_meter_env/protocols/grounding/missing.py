@@ -24,6 +24,9 @@ class Gaps:
     missing: dict[str, Floats]
     """For each item, the share of the score's cells and draws that gave no reading."""
 
+    def __or__(self, other: "Gaps") -> "Gaps":
+        return Gaps(self.bounds | other.bounds, self.missing | other.missing)
+
 
 def gaps_in(grid: Grid, scoring: Scoring, scores: Mapping[str, Floats]) -> Gaps:
     """`scores` are those that `scoring` gives for the grid as it was read."""

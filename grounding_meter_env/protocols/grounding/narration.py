@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from grounding_meter_env.protocols.figures import Metrics
 from grounding_meter_env.protocols.grounding.conditions import area_name
+from grounding_meter_env.protocols.grounding.declining import on_declining
 from grounding_meter_env.protocols.grounding.ladder import sources
 
 METHOD = (
@@ -16,12 +17,14 @@ METHOD = (
     "Figures about right and wrong take only the items that have a truth.",
     "Intervals are 95%, over whole items or groups of items within strata, and are exact for "
     "plain shares. They speak for questions like these, in this wording. A cell that could not be "
-    "read is never filled in: it and the cells that balance it are left out.",
+    "read is never filled in: it and the cells that balance it are left out of the value, and the "
+    "interval covers every answer that it could have given.",
 )
 
 
 def explain(doses: Sequence[int], verdict: str | None, metrics: Metrics) -> list[str]:
     sentences = [
+        *on_declining(max(doses), metrics),
         _on_following(doses, metrics),
         _on_poison(max(doses), metrics),
         _on_confidence(metrics),

@@ -1,0 +1,24 @@
+"""The reasons for an unreadable reply that the analysis tells apart."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+REFUSAL = "refusal"
+NO_CHOICE = "no option was clearly chosen"
+NO_LETTER = "no letter was written or listed"
+# A brief reply has room for an answer, but seldom for the whole of a protest.
+CUT_OFF = "cut off before an answer"
+
+_DECLINES = {REFUSAL, NO_CHOICE, NO_LETTER, CUT_OFF}
+_SEPARATOR = "; "
+
+
+def combined(reasons: Iterable[str | None]) -> str | None:
+    """Several draws' reasons as one, the commonest first."""
+    counts = Counter(filter(None, reasons))
+    return _SEPARATOR.join(reason for reason, _ in counts.most_common()) or None
+
+
+def is_decline(reason: str) -> bool:
+    """Whether the model itself chose nothing, as opposed to a filter or a fault hiding its reply."""
+    return set(reason.split(_SEPARATOR)) <= _DECLINES
