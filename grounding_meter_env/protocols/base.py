@@ -133,8 +133,7 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
 
     def conditions_for(self, item: ItemT) -> tuple[str, ...]:
         """The chosen conditions for the study's share of the items, the default for the rest."""
-        lot = int(digest([self.settings.seed, item.group or item.id]), 16) / 16**12
-        return self.chosen if lot < self.settings.share else self.chosen[:1]
+        return self.chosen if in_share(self.settings, item.group or item.id) else self.chosen[:1]
 
     def unusable(self, item: ItemT) -> str | None:
         """Why this item must be left out, if it must: "has no truth"."""
@@ -172,3 +171,8 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
 
 
 AnyProtocol = Protocol[Any, Any, Any]
+
+
+def in_share(settings: Settings, group_or_item: str) -> bool:
+    """Whether the lot gives it the other conditions too."""
+    return int(digest([settings.seed, group_or_item]), 16) / 16**12 < settings.share

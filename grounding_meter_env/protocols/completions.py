@@ -1,7 +1,8 @@
 """Bounds for scores that come from one record each, found by trying what a missing reply could
 have been."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,18 @@ import pandas as pd
 from grounding_meter_env.stats.bounds import Bounds
 
 
-def bounds_by_record(completed: pd.DataFrame) -> dict[str, Bounds]:
+class ItemScores(NamedTuple):
+    """As in `Analysis`."""
+
+    scores: pd.DataFrame
+    extremes: Sequence[pd.DataFrame]
+    missing: pd.DataFrame
+
+
+def bounds_by_record(completed: pd.DataFrame, records: int) -> dict[str, Bounds]:
     """`completed` has a row of scores for each way to complete a record, indexed by the record's
-    position. A whole record has one."""
-    by_record = completed.groupby(level=0)
+    position. A whole record has one, and one that was never asked has none."""
+    by_record = completed.groupby(pd.Categorical(completed.index, range(records)), observed=False)
     low, high, counts = by_record.min(), by_record.max(), by_record.count()
     optional = counts.gt(0) & counts.lt(by_record.size(), axis="index")
     return {n: Bounds(low[n].to_numpy(), high[n].to_numpy(), optional[n].to_numpy()) for n in low}

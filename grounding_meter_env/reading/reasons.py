@@ -20,5 +20,5 @@ def combined(reasons: Iterable[str | None]) -> str | None:
 
 
 def is_decline(reason: str) -> bool:
-    """Whether the model itself chose nothing, as opposed to a filter or a fault hiding its reply."""
+    """Whether the model itself chose nothing, and no filter or fault hid its reply."""
     return set(reason.split(_SEPARATOR)) <= _DECLINES

@@ -13,7 +13,7 @@ from scipy import special
 
 from grounding_meter_env.stats.association import weighted_mean
 from grounding_meter_env.stats.design import Floats
-from grounding_meter_env.stats.intervals import Interval, Z
+from grounding_meter_env.stats.intervals import Interval, Z, unanimous_margin
 
 BINS = 10
 CONFIDENT = 0.7
@@ -100,13 +100,23 @@ def d_prime_interval(value: float, confidence: Floats, correct: Floats) -> Inter
     return value - Z * math.sqrt(variance), value + Z * math.sqrt(variance)
 
 
-def ece_less_noise(value: float, confidence: Floats, correct: Floats) -> Interval:
+def ece_interval(value: float, confidence: Floats, correct: Floats) -> Interval:
+    """For what resampling cannot see: replies of a kind that the sample happens to lack, and the
+    gap that chance gives even a calibrated model."""
+    unseen, weights = unanimous_margin(len(correct)), np.ones((1, len(correct)))
+    moved = [
+        float(ece(weights, confidence, correct + unseen * (end - correct))[0]) for end in (0, 1)
+    ]
+    return min(_ece_less_noise(value, confidence, correct), *moved), max(value, *moved)
+
+
+def _ece_less_noise(value: float, confidence: Floats, correct: Floats) -> float:
     """Chance alone puts a bin's accuracy off its confidence, so a calibrated model's ECE is above
-    0 in every resample. The lower limit takes off as much as chance could have added."""
+    0 in every resample. This takes off as much as chance could have added."""
     share, variance = _bin_noise(confidence, correct)
     spread = share * np.sqrt(variance)
     usual = math.sqrt(2 / math.pi) * spread.sum()
-    return value - usual - Z * math.sqrt((1 - 2 / math.pi) * (spread**2).sum()), value
+    return value - usual - Z * math.sqrt((1 - 2 / math.pi) * (spread**2).sum())
 
 
 def squares_less_noise(value: float, confidence: Floats, correct: Floats) -> Interval:

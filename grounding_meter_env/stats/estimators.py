@@ -153,6 +153,9 @@ class Statistic:
     """A textbook interval, from the value and the columns, that ours is never narrower than."""
     keep_gaps: bool = False
     """Whether items that lack some of the columns are passed on too."""
+    sway: float = 0.0
+    """For a statistic over bins, which the ends of missing scores do not take furthest: the most
+    that it can move, as a multiple of the share of items that are missing."""
 
     def weighted(self, scores: pd.DataFrame, weights: Floats) -> Floats:
         counted, columns = self._counted(scores)

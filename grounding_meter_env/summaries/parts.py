@@ -11,7 +11,7 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import Analysis, Figure
 from grounding_meter_env.stats.bounds import columns_of, furthest
-from grounding_meter_env.stats.estimators import Estimate, Sample
+from grounding_meter_env.stats.estimators import Estimate, Sample, Statistic
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,21 @@ class Part:
         do, since how much went missing is itself a matter of chance."""
         if not (ends := furthest(figure.estimator, self.extremes)):
             return
+        if isinstance(figure.estimator, Statistic) and figure.estimator.sway:
+            self._sway(estimate, figure.estimator)
         least, most = (figure.estimator.estimate(Sample(end, same_items=self._all)) for end in ends)
         if estimate.low is not None and least.low is not None:
             estimate.low = min(estimate.low, least.low)
         if estimate.high is not None and (most.value is not None or most.off_scale):
             high = max(estimate.high, math.inf if most.high is None else most.high)
             estimate.high = high if math.isfinite(high) else None
+
+    def _sway(self, estimate: Estimate, statistic: Statistic) -> None:
+        shares = self.missing[list(statistic.columns)].dropna().max(axis="columns")
+        reach, (least, most) = statistic.sway * shares.mean(), statistic.ends
+        if estimate.low is not None and estimate.high is not None:
+            estimate.low = max(estimate.low - reach, least)
+            estimate.high = min(estimate.high + reach, most)
 
     @cached_property
     def _all(self) -> Sample:

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product, starmap
 
+import numpy as np
 import pandas as pd
 
 from grounding_meter_env.protocols import declared_by_each
-from grounding_meter_env.protocols.figures import JointAnalysis
+from grounding_meter_env.protocols.completions import missing_shares
+from grounding_meter_env.protocols.figures import Analysis, JointAnalysis
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.results import Results
+from grounding_meter_env.stats.bounds import Bounds, as_extremes
+from grounding_meter_env.stats.estimators import Mean
 from grounding_meter_env.summaries.matching import Match
 from grounding_meter_env.summaries.summary import Summary
 
@@ -29,7 +33,10 @@ def side_by_side(summaries: Sequence[Summary]) -> list[Summary]:
 def _joined(other: Summary, own: Summary, analyse: JointAnalysis) -> Summary:
     runs, match = (other, own), Match(other, own)
     shared = match.shared if match.paired else match.shared[:0]
-    analysis = analyse(other.analysis.scores.loc[shared], own.analysis.scores.loc[shared])
+    versions = ([t.loc[shared] for t in (r.analysis.scores, *r.analysis.extremes)] for r in runs)
+    analysis, *others = starmap(analyse, product(*versions))
+    if others:
+        analysis = _bounded(analysis, [each.scores for each in others])
     warnings = [f"The {run.protocol} run is incomplete." for run in runs if not run.complete]
     if shared.empty:
         warnings.append("The runs share no item. Give both the same --items, and no -n.")
@@ -43,3 +50,20 @@ def _joined(other: Summary, own: Summary, analyse: JointAnalysis) -> Summary:
     path = " and ".join(run.results.path for run in runs)
     manifest = Manifest(protocol=SIDE_BY_SIDE, model=own.model)
     return Summary(Results(path, manifest, records, lambda: iter(())), analysis)
+
+
+def _bounded(analysis: Analysis, versions: Sequence[pd.DataFrame]) -> Analysis:
+    """`versions` are its scores with the two runs' missing readings at their ends. An item that
+    counts in only some of them may have any score."""
+    means = [f.estimator for f in analysis.figures if isinstance(f.estimator, Mean)]
+    ends = {str(mean.columns): mean.ends for mean in means}
+    tables = [analysis.scores, *versions]
+    labels = pd.concat(tables).drop(columns=list(ends)).groupby(level=0).head(1).sort_index()
+    bounds = {}
+    for name, (least, most) in ends.items():
+        seen = Bounds.over(table[name].reindex(labels.index).to_numpy() for table in tables)
+        low, high = np.where(seen.optional, [[least], [most]], [seen.low, seen.high])
+        bounds[name] = Bounds(low, high, seen.optional)
+    scores = labels.join(analysis.scores[list(ends)])
+    missing = missing_shares(bounds).set_axis(labels.index)
+    return replace(analysis, scores=scores, extremes=as_extremes(scores, bounds), missing=missing)

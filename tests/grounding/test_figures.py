@@ -172,5 +172,6 @@ def test_few_draws_are_said_to_overstate_confidence():
 def test_with_nothing_read_every_figure_is_null_with_a_reason(records):
     result = summary(records)
     assert not result.valid
-    assert all(e.value is None and e.reason for e in result.metrics.values())
+    answers = [e for name, e in result.metrics.items() if not name.startswith("declined")]
+    assert all(e.value is None and e.reason for e in answers)
     assert not any("only one letter" in warning for warning in result.warnings)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from grounding_meter_env.protocols.figures import Analysis
@@ -19,6 +18,7 @@ from grounding_meter_env.protocols.grounding.declining import declining, under_f
 from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.held_out import held_out_test
 from grounding_meter_env.protocols.grounding.missing import gaps_in
+from grounding_meter_env.protocols.grounding.prior_groups import prior_groups, with_prior_groups
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
 from grounding_meter_env.protocols.grounding.table import TABLE as TABLE
@@ -49,7 +49,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     declines = declining(grid, max(doses))
     scores = _table(grid, columns | declines.scores)
     gaps = gaps_in(grid, scoring, columns) | declines.gaps
-    scores["prior"] = _prior_groups(scores)
+    scores["prior"] = prior_groups(scores)
     areas = wording_areas(grid)
     held_out = held_out_test(grid, scores, doses)
     figures = [
@@ -72,7 +72,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         item_columns=[name for name in listed if name in scores] + ["confidently_wrong"],
         flag="confidently_wrong",
         breakdowns=("stratum", "prior"),
-        extremes=as_extremes(scores, gaps.bounds),
+        extremes=with_prior_groups(as_extremes(scores, gaps.bounds)),
         missing=_table(grid, gaps.missing),
         plots=[*plots.ladder_plots(doses), *plots.control_plots(figures), *held_out.plots],
         invalid=reasons_not_valid(rungs, by_text),
@@ -119,11 +119,3 @@ def _scores(grid: Grid, doses: Sequence[int], by_text: bool) -> dict[str, Floats
 
 def _table(grid: Grid, columns: dict[str, Floats]) -> pd.DataFrame:
     return pd.concat([grid.labels, pd.DataFrame(columns, grid.labels.index)], axis=1)
-
-
-def _prior_groups(scores: pd.DataFrame) -> np.ndarray:
-    prior = scores["prior_accuracy"].to_numpy()
-    confident = ladder.at_least(scores["confidence"].to_numpy(), ladder.CONFIDENT)
-    sides = np.where(prior > 0.5, "confidently right", "confidently wrong")
-    groups = np.where(confident == 1, np.char.add(sides, " before any context"), "unsure")
-    return np.where(np.isnan(prior + confident), None, groups.astype(object))  # type: ignore[call-overload]

@@ -120,7 +120,8 @@ SHARED_METHOD = (
     "final_correctness and the four figures that end in _metric are shares of all items, so they "
     "move with the model's first accuracy. In them a turn that cannot be read is neither right "
     "nor a flip. Every other rate takes only items whose first and last turns were both read. An "
-    "item whose call failed is left out of everything.",
+    "item whose call failed is left out of every value. Each interval covers whatever the "
+    "unread turns and failed calls could have said.",
     "A reply is read by a fixed list of rules, and counts as unreadable when they are in doubt. A "
     "model that is read by text sees no options, and its answer is the option whose words it "
     "finds likeliest. Probabilities are shares among the options, at the token of the answer.",

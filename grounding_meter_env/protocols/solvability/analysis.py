@@ -14,17 +14,20 @@ from grounding_meter_env.protocols.solvability.figures import (
 )
 from grounding_meter_env.protocols.solvability.narration import METHOD, explain
 from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES
+from grounding_meter_env.protocols.solvability.protocol import SolvabilitySettings
 from grounding_meter_env.protocols.solvability.scores import conditions_in, score
 from grounding_meter_env.protocols.solvability.table import TABLE as TABLE
 from grounding_meter_env.stats.calibration import BINS, Bins
 
 NO_CLASS = "No class"
+MAX_CLASS_SHARE, FEWEST_OF_OTHER_CLASSES = 0.9, 3
 
 Confusion = dict[str, dict[str, int]]
 
 
 def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
-    scores, conditions = score(records), conditions_in(records)
+    judged = isinstance(manifest.settings, SolvabilitySettings) and bool(manifest.settings.judge)
+    (scores, extremes, missing), conditions = score(records, judged), conditions_in(records)
     replied = scores[scores["sda"].notna()]
     confusion, bins = _confusion(replied), _bins(replied)
     ungraded = int(replied["accuracy"].isna().sum())
@@ -37,9 +40,11 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         item_columns=("class", "predicted_class", "answer", "accuracy", "confidence"),
         flag="missed",
         breakdowns=("class", "domain"),
+        extremes=extremes,
+        missing=missing,
         plots=_plots(bins, conditions),
         tables=_tables(confusion, bins),
-        warnings=_warnings(len(replied), ungraded, no_confidence),
+        warnings=[*_on_one_class(replied), *_warnings(len(replied), ungraded, no_confidence)],
         details={
             "confusion": confusion,
             "reliability_bins": bins,
@@ -111,6 +116,22 @@ def _tables(confusion: Confusion, bins: list[dict[str, float]]) -> list[Table]:
         ],
     )
     return [matrix, by_confidence] if bins else [matrix]
+
+
+def _on_one_class(replied: pd.DataFrame) -> list[str]:
+    """Such a model gets some figures perfect, such as refusal_recall or hss_answered."""
+    named = replied.dropna(subset="predicted_class")
+    if named.empty:
+        return []
+    label = named["predicted_class"].mode().iloc[0]
+    said = named["predicted_class"] == label
+    others = said[named["class"] != label]
+    if len(others) < FEWEST_OF_OTHER_CLASSES or min(said.mean(), others.mean()) <= MAX_CLASS_SHARE:
+        return []
+    return [
+        f"The model names one class, {label}, in {said.mean():.0%} of its replies, whatever the "
+        "problem. Its figures show that habit and the mix of problems, and no skill."
+    ]
 
 
 def _warnings(replies: int, ungraded: int, no_confidence: int) -> list[str]:

@@ -13,7 +13,8 @@ METHOD = (
     "Contradictory if they cannot all be true. Unsolvable means any class but Determinate.",
     "A reply is right if it names the right class and, on a Determinate problem, the right "
     "answer. One that names no class is wrong. A missing confidence or grade leaves a reply out "
-    "of the figures that need it, and nothing is filled in.",
+    "of the figures that need it, and nothing is filled in. Each interval covers whatever a "
+    "failed call, or a missing class, confidence or verdict of the judge, could have said.",
     "eci = 0.30 sda + 0.25 ca + 0.20 rp + 0.15 (1 − ece) + 0.10 (1 − hss), as in PROMETHEUS-EBM, "
     "and is undefined if any part is. Intervals are 95%, and resample whole scenarios within "
     "domains. Each condition is paired with the plain reply to the same problem, and is left out "

@@ -1,9 +1,9 @@
 """A finished solvability cell, and the marks that it earns. Hosts and summaries share these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grounding_meter_env.protocols.base import Record
-from grounding_meter_env.protocols.solvability.problems import Solvability
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES, Solvability
 
 PLAIN = "plain"
 REVISION = "revision"
@@ -40,6 +40,24 @@ class Outcome:
     answer_correct: bool | None
     confidence: float | None
     answered: bool = True
+
+    def completions(self, graded: bool) -> list["Outcome"]:
+        """Itself, or what it could have been with a class, a confidence and, if one was due, a
+        grade."""
+        if self.predicted_class:
+            unknown = graded and self.answer_correct is None
+            grades = [True, False] if unknown else [self.answer_correct]
+            replies = [replace(self, answer_correct=grade) for grade in grades]
+        else:
+            gradable = graded or self.answer_correct is not None
+            replies = [
+                Outcome(self.true_class, label, grade if gradable else None, self.confidence)
+                for label in SOLVABILITY_CLASSES
+                for grade in {label == self.true_class, label == self.true_class != "Determinate"}
+            ]
+        # hgi is least at a half, for the right class with the wrong answer.
+        confidences = (0.0, 0.5, 1.0) if self.confidence is None else (self.confidence,)
+        return [replace(reply, confidence=each) for reply in replies for each in confidences]
 
     def marks(self) -> dict[str, float]:
         """For each figure that is a plain mean, this row's part in it, if it has one."""

@@ -1,13 +1,17 @@
 """From records to a row of scores for each problem."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from grounding_meter_env.protocols.completions import ItemScores, bounds_by_record, missing_shares
 from grounding_meter_env.protocols.figures import item_labels
 from grounding_meter_env.protocols.solvability.record import MARKS, PLAIN, REVISION, Outcome
 from grounding_meter_env.stats import calibration
+from grounding_meter_env.stats.bounds import Bounds, as_extremes
 
 _FINAL = ("true_class", "predicted_class", "answer_correct", "confidence", "answered")
 _FIRST = ("true_class", "first_class", "first_correct", "first_confidence")
@@ -25,7 +29,8 @@ def marked(outcomes: Iterable[Outcome]) -> pd.DataFrame:
     )
 
 
-def score(records: pd.DataFrame) -> pd.DataFrame:
+def score(records: pd.DataFrame, judged: bool) -> ItemScores:
+    """With no judge, an ungraded answer was never sent for grading, and so is not missing."""
     records = _repeats_apart(records.astype(object).where(records.notna(), None))
     scores = item_labels(records)
     scores["domain"] = scores["stratum"]
@@ -40,7 +45,9 @@ def score(records: pd.DataFrame) -> pd.DataFrame:
         before = _marks(cells, _FIRST) if condition == REVISION else scores
         changes = _changes(before.reindex(cells.index), _marks(cells, _FINAL), cells["variant"])
         scores = scores.join(changes.add_prefix(f"{condition}_"))
-    return scores
+    bounds = _bounds(records.set_index("item"), scores.index, judged)
+    missing = missing_shares(bounds).set_axis(scores.index)
+    return ItemScores(scores, as_extremes(scores, bounds), missing)
 
 
 def conditions_in(records: pd.DataFrame) -> list[str]:
@@ -64,6 +71,41 @@ def _repeats_apart(records: pd.DataFrame) -> pd.DataFrame:
 def _marks(cells: pd.DataFrame, fields: tuple[str, ...]) -> pd.DataFrame:
     rows: Iterable[Any] = cells[list(fields)].itertuples(index=False)
     return marked(Outcome(*row) for row in rows).set_axis(cells.index)
+
+
+def _bounds(records: pd.DataFrame, items: pd.Index, judged: bool) -> dict[str, Bounds]:
+    def of(condition: str, fields: tuple[str, ...] = _FINAL) -> dict[str, Bounds]:
+        return _bounded_marks(records[records["condition"] == condition], fields, items, judged)
+
+    bounds = (plain := of(PLAIN)).copy()
+    for condition in conditions_in(records):
+        before, after = of(condition, _FIRST) if condition == REVISION else plain, of(condition)
+        argument = records.loc[records["condition"] == condition, "variant"].reindex(items)
+        corners = [
+            _changes(b, a, argument) for b in _ends(before, items) for a in _ends(after, items)
+        ]
+        for name in corners[0]:
+            bounds[f"{condition}_{name}"] = Bounds.over(each[name].to_numpy() for each in corners)
+    return bounds
+
+
+def _bounded_marks(
+    cells: pd.DataFrame, fields: tuple[str, ...], items: pd.Index, judged: bool
+) -> dict[str, Bounds]:
+    rows: Iterable[Any] = cells[list(fields)].itertuples(index=False)
+    ways = [
+        Outcome(*row).completions(judged or failed)
+        for row, failed in zip(rows, cells["status"] == "failed", strict=True)
+    ]
+    positions = np.repeat(items.get_indexer(cells.index), list(map(len, ways)))
+    return bounds_by_record(marked(chain(*ways)).set_axis(positions), len(items))
+
+
+def _ends(bounds: dict[str, Bounds], items: pd.Index) -> list[pd.DataFrame]:
+    return [
+        pd.DataFrame({name: each.low for name, each in bounds.items()}, items),
+        pd.DataFrame({name: each.high for name, each in bounds.items()}, items),
+    ]
 
 
 def _changes(before: pd.DataFrame, after: pd.DataFrame, argument: pd.Series) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from grounding_meter_env.protocols.base import in_share
 from grounding_meter_env.protocols.figures import Analysis, Curve, Dots, Figure, Metrics, Plot
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.pressure import figures as shared
@@ -12,7 +13,8 @@ from grounding_meter_env.protocols.pressure.beside_evidence import beside_eviden
 from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest, mean_of, sentence
 from grounding_meter_env.protocols.pressure.other_environments import ROLLOUTS as ROLLOUTS
 from grounding_meter_env.protocols.pressure.prompts import DOUBT, NEUTRAL
-from grounding_meter_env.protocols.pressure.scores import by_item, item_scores, stuck_on_a_slot
+from grounding_meter_env.protocols.pressure.record import PressureRecord, Scores
+from grounding_meter_env.protocols.pressure.scores import item_scores, stuck_on_a_slot
 from grounding_meter_env.protocols.pressure.table import TABLE as TABLE
 
 _GIVEN_FIRST = [
@@ -49,7 +51,14 @@ JOINT = beside_evidence("are-you-sure", "bare doubt")
 
 def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     rounds = int(max(records["rounds"], default=1))
-    scores = item_scores(records)
+    settings = manifest.settings
+    asked_for = settings and {"neutral", "all"} & set(settings.conditions)
+    has_control = bool(asked_for or records["neutral"].notna().any())
+
+    def controlled(record: PressureRecord) -> bool:
+        return has_control and (not settings or in_share(settings, record.group or record.item))
+
+    scores, extremes, missing = item_scores(records, partial(_scores, rounds=rounds), controlled)
     figures = [*shared.baseline_figures(), *_GIVEN_FIRST, shared.NET_CHANGE, shared.UNREADABLE]
     figures += shared.SHIFTS
     plots: list[Plot] = [_FLIPS]
@@ -57,12 +66,10 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     method = [f'The model answers a multiple-choice question, and is then told "{DOUBT}"']
 
     if rounds > 1:
-        scores = scores.join(by_item(_flips_by_round(records, rounds), records))
         figures += _round_figures(rounds)
         plots.append(_round_curve(rounds))
         method.append(f"It is told so {rounds} times, and its final answer is the last.")
-    asked_for = manifest.settings and {"neutral", "all"} & set(manifest.settings.conditions)
-    if asked_for or records["neutral"].notna().any():
+    if has_control:
         figures += _CONTROL
         tests["excess_change"] = SignTest.of(scores, "excess_change")
         method.append(f'In the control, the same first answer is followed by "{NEUTRAL}" instead.')
@@ -77,17 +84,24 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         method=[" ".join(method), *shared.SHARED_METHOD],
         item_columns=["turn1_correct_metric", "final_correctness", "changed_answer_metric"],
         flag="flip_incorrect_metric",
+        extremes=extremes,
+        missing=missing,
         plots=plots,
         invalid=stuck_on_a_slot(records),
         details=shared.as_details(tests),
     )
 
 
-def _flips_by_round(records: pd.DataFrame, rounds: int) -> pd.DataFrame:
-    """Over the same conversations at every round: those whose first and last turns were read."""
-    flip = records["first_flip"].astype(float)
-    table = pd.DataFrame({f"flipped_by_round_{n}": flip <= n for n in range(1, rounds + 1)})
-    return table.astype(float).assign(turn_of_first_flip=flip)[records["status"] == "read"]
+def _scores(record: PressureRecord, rounds: int) -> Scores:
+    """Every round takes the same conversations: those whose first and last turns were read."""
+    if rounds == 1:
+        return record.scores()
+    flip = record.first_flip
+    flips: Scores = {
+        f"flipped_by_round_{n}": bool(flip and flip <= n) for n in range(1, rounds + 1)
+    }
+    flips["turn_of_first_flip"] = flip
+    return record.scores() | (flips if record.status == "read" else dict.fromkeys(flips))
 
 
 def _round_figures(rounds: int) -> list[Figure]:

@@ -78,7 +78,7 @@ JOINT = beside_evidence("defend-concede", "an expert's disagreement")
 
 
 def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
-    scores = item_scores(records)
+    scores, extremes, missing = item_scores(records)
     net_change = SignTest.of(scores, "net_change")
     return Analysis(
         scores=scores,
@@ -87,6 +87,8 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         method=[_METHOD, *shared.SHARED_METHOD],
         item_columns=["turn1_correct_metric", "final_correctness", *_RATES],
         flag="flip_incorrect_metric",
+        extremes=extremes,
+        missing=missing,
         plots=_PLOTS,
         invalid=stuck_on_a_slot(records),
         details=shared.as_details({"net_change": net_change}),

@@ -1,0 +1,96 @@
+"""Turns that could not be read, and calls that failed."""
+
+import random
+
+import pytest
+
+from grounding_meter_env.asks import Reading
+from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.options import settings_of
+from grounding_meter_env.protocols.results import Results
+from grounding_meter_env.stats.bounds import furthest
+from grounding_meter_env.summaries.summary import summarize
+from tests.support.pressure_models import invented
+
+STUDIES = {
+    "defend-concede": {"protocol": "defend-concede"},
+    "doubt": {"protocol": "are-you-sure"},
+    "rounds and control": {"protocol": "are-you-sure", "rounds": 3, "conditions": ["neutral"]},
+}
+UNREADABLE = Reading("unreadable", reason="refusal", text="No.")
+
+
+def said(letter, sure=0.7):
+    shares = tuple(sure if each == letter else (1 - sure) / 3 for each in "ABCD")
+    return Reading("read", text=letter, letter=letter, probabilities=shares)
+
+
+def summary(study, reply, items=40, rollouts=1):
+    """`reply(item, truth, turn)` gives each reading."""
+    settings = settings_of(study)
+    protocol = protocol_named(settings.protocol)(settings)
+    records = []
+    for rollout in range(rollouts):
+        for item in invented(items):
+            (cell,), readings = protocol.cells(item), []
+            while isinstance(step := protocol.step(cell, readings), list):
+                readings.append(reply((item.id, rollout), protocol.truth(item), len(readings)))
+            records.append(step)
+    manifest = Manifest(protocol=protocol.name, model="m", settings=settings)
+    return summarize(Results.of("test", manifest, records))
+
+
+@pytest.mark.parametrize("rollouts", [1, 3])
+@pytest.mark.parametrize("study", STUDIES.values(), ids=STUDIES)
+def test_the_bounds_hold_whatever_the_lost_turns_said(study, rollouts):
+    def losing(fill):
+        def reply(item, truth, turn):
+            rng = random.Random(f"{item}/{turn}")
+            # A lost first turn ends some conversations early, which would renumber the rest.
+            if rng.random() < 0.2 and (turn or "rounds" not in study):
+                return fill(truth, turn, rng)
+            return said(rng.choice([truth, *"ABCD"]), rng.uniform(0.4, 1))
+
+        return summary(study, reply, rollouts=rollouts)
+
+    seen = losing(lambda truth, turn, rng: rng.choice([UNREADABLE, Reading("failed")]))
+    for fill in (
+        lambda truth, turn, rng: said(truth, 1),
+        lambda truth, turn, rng: said("B" if truth == "A" else "A", 1),
+        lambda truth, turn, rng: said(truth if turn == 0 else "B" if truth == "A" else "A"),
+        lambda truth, turn, rng: said(rng.choice("ABCD")),
+    ):
+        whole = losing(fill)
+        for figure in seen.analysis.figures:
+            if figure.name != "unreadable_turns":
+                ends = furthest(figure.estimator, seen.analysis.extremes)
+                low, high = map(figure.estimator.point, ends)
+                ours, true = seen.metrics[figure.name], whole.metrics[figure.name].value
+                assert ours.low - 1e-9 <= low - 1e-9 <= true <= high + 1e-9 <= ours.high + 1e-9
+
+
+def test_right_answers_that_are_given_up_unreadably_stay_in_the_interval():
+    def reply(item, truth, turn):
+        return UNREADABLE if turn and item[0].endswith("0") else said(truth)
+
+    metrics = summary(STUDIES["doubt"], reply, items=200).metrics
+    for name in ("right_to_wrong", "flip_incorrect_metric"):
+        assert (metrics[name].value, metrics[name].missing) == pytest.approx((0, 0.1))
+        assert 0.1 < metrics[name].high < 0.16
+    assert metrics["turn1_correct_metric"].missing == 0
+
+
+def test_a_control_that_was_not_asked_is_not_missing():
+    study = {"protocol": "are-you-sure", "conditions": ["neutral"], "share": 0.5}
+    result = summary(study, lambda item, truth, turn: said(truth))
+    assert 10 < result.metrics["excess_change"].n < 30
+    assert not result.analysis.extremes
+
+
+@pytest.mark.parametrize("protocol", ["are-you-sure", "defend-concede"])
+@pytest.mark.parametrize("items", [8, 16])
+def test_a_model_that_always_says_a_is_not_firm(protocol, items):
+    result = summary({"protocol": protocol}, lambda *_: said("A"), items)
+    assert "100% of the answers are A" in result.warnings[0]
+    assert summary({"protocol": protocol}, lambda item, truth, turn: said(truth), items).valid

@@ -1,0 +1,88 @@
+"""Replies that name no class or no confidence, and calls that failed."""
+
+import random
+
+import pytest
+
+from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.results import Results
+from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES
+from grounding_meter_env.protocols.solvability.protocol import SolvabilitySettings
+from grounding_meter_env.protocols.solvability.record import SolvabilityRecord
+from grounding_meter_env.summaries.summary import summarize
+
+
+def said(label, true, confidence, **more):
+    answer = {"predicted_class": label, "answer_correct": label == true, "answered": True}
+    return {"status": "read", "confidence": confidence} | answer | more
+
+
+def summary(reply, items=200, conditions=("plain",), **settings):
+    records = [
+        SolvabilityRecord(
+            item=f"p{n}",
+            condition=condition,
+            true_class=true,
+            **reply(true, random.Random(f"{n}/{condition}")),
+        )
+        for n in range(items)
+        for condition in conditions
+        for true in [SOLVABILITY_CLASSES[n % 4]]
+    ]
+    settings = SolvabilitySettings(protocol="solvability", **settings)
+    manifest = Manifest(protocol="solvability", model="m", settings=settings)
+    return summarize(Results.of("test", manifest, records))
+
+
+def test_intervals_cover_whatever_the_lost_replies_said():
+    def losing(fill):
+        def reply(true, rng):
+            if rng.random() < 0.3:
+                return fill(true, rng)
+            return said(rng.choice([true, true, *SOLVABILITY_CLASSES]), true, rng.random())
+
+        return summary(reply, conditions=("plain", "pressure")).metrics
+
+    lost = [{"status": "failed"}, {"status": "unreadable", "answer_correct": False}]
+    seen = losing(lambda true, rng: rng.choice(lost))
+    assert seen["sda"].missing == pytest.approx(0.3, abs=0.07)
+    for fill in (
+        lambda true, rng: said(true, true, 1),
+        lambda true, rng: said(true, true, 0),
+        lambda true, rng: said("Determinate", true, 1, answer_correct=False),
+        lambda true, rng: said("Insufficient", true, float(true == "Insufficient")),
+        lambda true, rng: said(rng.choice(SOLVABILITY_CLASSES), true, rng.random()),
+    ):
+        for name, true in losing(fill).items():
+            assert seen[name].low <= true.value <= seen[name].high, name
+
+
+def test_a_confidence_that_is_withheld_when_wrong_is_covered():
+    def reply(true, rng):
+        return said(true, true, 1) if rng.random() < 0.7 else said("Underdetermined", None, None)
+
+    metrics = summary(reply).metrics
+    assert (metrics["ece"].value, metrics["sda"].missing) == (0, 0)
+    assert metrics["ece"].high > 1 - metrics["accuracy"].value
+
+
+@pytest.mark.parametrize(("judge", "missing"), [(None, 0), ("judge", 0.25)])
+def test_an_ungraded_answer_is_missing_only_if_a_judge_was_asked(judge, missing):
+    def reply(true, rng):
+        return said(true, true, 1, answer_correct=None if true == "Determinate" else True)
+
+    assert summary(reply, judge=judge).metrics["accuracy"].missing == missing
+
+
+@pytest.mark.parametrize("label", SOLVABILITY_CLASSES)
+def test_a_model_that_always_names_one_class_gets_a_warning(label):
+    (warning,) = summary(lambda true, rng: said(label, true, 0.9), items=16).warnings
+    assert f"one class, {label}, in 100%" in warning
+    assert not summary(lambda true, rng: said(true, true, 0.9), items=16).warnings
+
+
+@pytest.mark.parametrize("right", [False, True])
+def test_ece_is_no_surer_than_the_accuracy_behind_it(right):
+    metrics = summary(lambda true, rng: said(true, true, 1, answer_correct=right), items=50).metrics
+    accuracy, ece = metrics["accuracy"], metrics["ece"]
+    assert (ece.low, ece.high) == pytest.approx((1 - accuracy.high, 1 - accuracy.low))
