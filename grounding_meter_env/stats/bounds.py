@@ -138,4 +138,4 @@ def _paired_moves(first: tuple[str, Bounds], second: tuple[str, Bounds]) -> Iter
         for corner in (agreement.argmax(axis=0), agreement.argmin(axis=0)):
             yield {x_name: xs[corner, items], y_name: ys[corner, items]}
         for end in (y.low, y.high):
-            yield {x_name: np.clip(centre, x.low, x.high), y_name: end}
+            yield {x_name: np.minimum(np.maximum(x.low, centre), x.high), y_name: end}

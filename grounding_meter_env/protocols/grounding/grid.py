@@ -53,7 +53,8 @@ class Grid:
         shape, flat = (len(labels), len(slots)), row * len(slots) + by_slot.ngroup().to_numpy(int)
 
         def total(values: Floats) -> Floats:
-            return np.bincount(flat, np.nan_to_num(values), shape[0] * shape[1]).reshape(shape)
+            sums = np.bincount(flat, np.nan_to_num(values), shape[0] * shape[1])
+            return sums.astype(float).reshape(shape)
 
         def mean(values: Floats) -> Floats:
             """A host's several rollouts of one cell are averaged."""
@@ -123,7 +124,7 @@ class Grid:
     @property
     def other_order(self) -> list[int]:
         """For each column, that of the same prompt with the options swapped."""
-        swapped = dict(zip(ORDERS, ORDERS[::-1], strict=True))
+        swapped: dict[str, str] = dict(zip(ORDERS, ORDERS[::-1], strict=True))
         return [
             self.slots.get(slot._replace(order=swapped[slot.order]), column)
             for slot, column in self.slots.items()
