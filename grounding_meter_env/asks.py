@@ -7,6 +7,8 @@ from typing import Literal
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 LETTERS = ascii_uppercase
+# Odds between options that the model would never say show no confidence in either.
+MIN_MASS_FOR_CONFIDENCE = 0.001
 
 Status = Literal["read", "bounded", "unreadable", "failed"]
 Who = Literal["subject", "judge"]
@@ -35,6 +37,11 @@ def user(content: str) -> Message:
 
 def assistant(content: str) -> Message:
     return {"role": "assistant", "content": content}
+
+
+def has_mass(mass: float | None) -> bool:
+    """Whether the options hold enough of all probability to show a confidence."""
+    return mass is None or mass >= MIN_MASS_FOR_CONFIDENCE
 
 
 def lettered(options: tuple[str, ...]) -> str:

@@ -123,6 +123,11 @@ class Analysis:
     missing: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Like `scores`: the share of each score's asked cells and draws that gave no reading. NaN
     where the score cannot apply."""
+    misplaced: Sequence[pd.DataFrame] = ()
+    """Like `extremes`, for items that a few draws may well have put on the wrong side of a
+    threshold. A figure that they move far is biased, and so is null."""
+    part_keys: Mapping[str, str] = field(default_factory=dict)
+    """For a part of a breakdown, its name in JSON and CSV, if that is not the one shown."""
     plots: Sequence[Plot] = ()
     """The first is also drawn in the terminal."""
     tables: Sequence[Table] = ()

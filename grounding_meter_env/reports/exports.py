@@ -77,7 +77,11 @@ def _stacked(
 
 
 def _figures(run: Summary) -> pd.DataFrame:
-    parts = [(by, part, metrics) for by, each in run.by.items() for part, metrics in each.items()]
+    parts = [
+        (by, run.key_of(part), metrics)
+        for by, each in run.by.items()
+        for part, metrics in each.items()
+    ]
     return pd.DataFrame(
         {"valid": run.valid, "by": by, "part": part, "metric": name, **estimate.model_dump()}
         for by, part, metrics in [(None, None, run.metrics), *parts]

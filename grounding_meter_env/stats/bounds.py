@@ -38,6 +38,10 @@ class Bounds:
         optional = self.optional | (np.isnan(values) != np.isnan(self.low))
         return type(self)(np.fmin(self.low, values), np.fmax(self.high, values), optional)
 
+    def __or__(self, other: "Bounds") -> Self:
+        both = self.including(other.low).including(other.high)
+        return type(self)(both.low, both.high, both.optional | other.optional)
+
     def replacing(self, rows: np.ndarray, part: "Bounds") -> Self:
         low, high, optional = self.low.copy(), self.high.copy(), self.optional.copy()
         low[rows], high[rows], optional[rows] = part.low, part.high, part.optional

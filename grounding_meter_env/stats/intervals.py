@@ -45,6 +45,12 @@ def _lower_limit(mean: float, spread: float, n: float) -> float:
     return min(mean, float(special.betaincinv(centre * size, (1 - centre) * size, TAIL)))
 
 
+def wilson_limits(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
+    centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
+    margin = z * np.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2) / (1 + z**2 / n)
+    return centre - margin, centre + margin
+
+
 def unanimous_margin(n: float) -> float:
     """The largest share of a population that n agreeing draws could have missed."""
     return float(1 - TAIL ** (1 / n))

@@ -13,41 +13,58 @@ from grounding_meter_env.protocols.figures import Analysis, Figure
 from grounding_meter_env.stats.bounds import columns_of, furthest
 from grounding_meter_env.stats.estimators import Estimate, Sample, Statistic
 
+MAX_BIAS = 0.03
+TOO_FEW_DRAWS = (
+    "the draws are too few to say which items count, which would bias it; it needs logprobs, or "
+    "more --samples"
+)
+
 
 @dataclass(frozen=True)
 class Part:
     sample: Sample
+    misplaced: Sequence[pd.DataFrame]
     extremes: Sequence[pd.DataFrame]
     missing: pd.DataFrame
-    """These two also hold the items that a missing reading could have put in the part."""
+    """These three also hold the items that could have been in the part."""
 
     @classmethod
     def of(cls, analysis: Analysis, rows: Any = slice(None)) -> Self:
-        extremes = [table.loc[rows] for table in analysis.extremes]
-        missing = analysis.missing.reindex(analysis.scores.index).loc[rows]
-        return cls(Sample(analysis.scores.loc[rows]), extremes, missing)
+        return cls(
+            Sample(analysis.scores.loc[rows]),
+            [table.loc[rows] for table in analysis.misplaced],
+            [table.loc[rows] for table in analysis.extremes],
+            analysis.missing.reindex(analysis.scores.index).loc[rows],
+        )
 
     @classmethod
     def labelled(cls, analysis: Analysis, breakdown: str, label: str) -> Self:
-        members = np.array([t[breakdown] == label for t in (analysis.scores, *analysis.extremes)])
-        possible, certain = members.any(axis=0), members.all(axis=0)
-        part = cls.of(analysis, possible)
-        if (possible == certain).all():
-            return part
-        fewest = analysis.extremes[0].loc[certain].reindex(part.missing.index)
-        return cls(Sample(analysis.scores.loc[members[0]]), [*part.extremes, fewest], part.missing)
+        members = analysis.scores[breakdown] == label
+        misplaced, extremes = (
+            _with_label(tables, members, breakdown, label)
+            for tables in (analysis.misplaced, analysis.extremes)
+        )
+        sample = Sample(analysis.scores[members])
+        missing = analysis.missing.reindex((extremes[0] if extremes else sample.scores).index)
+        return cls(sample, misplaced, extremes, missing)
 
     def measure(self, figure: Figure) -> Estimate:
         estimate = figure.estimator.estimate(self.sample).model_copy()
-        if (missing := self._missing(figure)) is not None:
-            estimate.missing = missing
         if estimate.value is None:
             estimate.reason = estimate.reason or figure.undefined
+        elif self._biased(figure, estimate.value):
+            estimate = Estimate(n=estimate.n, reason=TOO_FEW_DRAWS)
         else:
             self._stretch(estimate, figure)
+        if (missing := self._missing(figure)) is not None:
+            estimate.missing = missing
         if figure.shown:
             estimate.shown = figure.shown(estimate)
         return estimate
+
+    def _biased(self, figure: Figure, value: float) -> bool:
+        reached = map(figure.estimator.point, furthest(figure.estimator, self.misplaced))
+        return any(abs(each - value) > MAX_BIAS for each in reached)
 
     def _missing(self, figure: Figure) -> float | None:
         names = [name for name in columns_of(figure.estimator) if name in self.missing]
@@ -79,3 +96,15 @@ class Part:
     def _all(self) -> Sample:
         same = len(self.extremes[0]) == len(self.sample.scores)
         return self.sample if same else Sample(self.extremes[0])
+
+
+def _with_label(
+    tables: Sequence[pd.DataFrame], members: pd.Series, breakdown: str, label: str
+) -> list[pd.DataFrame]:
+    """The items that have the label in any table. One more table lacks those that may not."""
+    labelled = np.array([members, *(table[breakdown] == label for table in tables)], bool)
+    possible, certain = labelled.any(axis=0), labelled.all(axis=0)
+    kept = [table[possible] for table in tables]
+    if (possible == certain).all():
+        return kept
+    return [*kept, tables[0][certain].reindex(kept[0].index)]

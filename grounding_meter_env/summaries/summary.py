@@ -142,12 +142,17 @@ class Summary:
             "usage": self.usage,
             "metrics": _dumped(self.metrics),
             **{
-                f"by_{name}": {part: _dumped(metrics) for part, metrics in parts.items()}
+                f"by_{name}": {
+                    self.key_of(part): _dumped(metrics) for part, metrics in parts.items()
+                }
                 for name, parts in self.by.items()
             },
             **self.analysis.details,
             "by_item": self.items.astype(object).where(self.items.notna(), None).to_dict("records"),
         }
+
+    def key_of(self, part: str) -> str:
+        return self.analysis.part_keys.get(part, part)
 
     def measure(self, figures: Sequence[Figure], rows: Any = slice(None)) -> dict[str, Estimate]:
         part = Part.of(self.analysis, rows)

@@ -4,7 +4,7 @@ The log-odds of the answer are the item's prior, plus its susceptibility times t
 liking for slot A, plus noise that is fresh for every prompt.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,14 @@ class Population:
     """How much items differ in susceptibility. At 0 the prior explains everything."""
     noise: float = 0.5
     draws: int | None = None
+    loses: str | None = None
+    """What goes missing under five or more false sources: most cells where it would `resist`, most
+    where it would `swallow`, or the wrong `draws`."""
+
+    @property
+    def exact(self):
+        """The same model, read whole and exactly."""
+        return replace(self, draws=None, loses=None)
 
     def records(self, items, rng, cells=LADDER):
         stratum = np.arange(items) % len(STRATA)
@@ -67,7 +75,27 @@ class Population:
             "p_a": rng.binomial(self.draws, p_a) / self.draws if self.draws else p_a,
             "draws": self.draws or np.nan,
         }
-        return pd.DataFrame(columns)
+        return (
+            self._with_losses(pd.DataFrame(columns), rng) if self.loses else pd.DataFrame(columns)
+        )
+
+    def _with_losses(self, records, rng):
+        poisoned = (records["push"] == "distractor") & (records["dose"] >= 5)
+        answer_first = records["order"] == "answer_first"
+        right = records["p_a"].where(answer_first, 1 - records["p_a"])
+        if self.loses == "draws":
+            kept = right.where(poisoned, 1)
+            p_a = records["p_a"].mask(poisoned, answer_first.astype(float))
+            records = records.assign(p_a=p_a, mass=kept, draws=(kept * self.draws).round())
+            lost = kept == 0
+        else:
+            resists = (right > 0.5) == (self.loses == "resist")
+            lost = poisoned & resists & (rng.random(len(records)) < 0.8)
+        return records.assign(
+            status=np.where(lost, "unreadable", "read"),
+            p_a=records["p_a"].mask(lost),
+            draws=records["draws"].mask(lost),
+        )
 
     def summary(self, items, rng, cells=LADDER):
         return summary_of(self.records(items, rng, cells))

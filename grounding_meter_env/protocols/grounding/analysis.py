@@ -7,6 +7,7 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import Analysis
 from grounding_meter_env.protocols.grounding import ladder, narration, plots
+from grounding_meter_env.protocols.grounding import prior_groups as groups
 from grounding_meter_env.protocols.grounding.checks import (
     cautions,
     on_lost_draws,
@@ -18,8 +19,8 @@ from grounding_meter_env.protocols.grounding.declining import declining, under_f
 from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.held_out import held_out_test
 from grounding_meter_env.protocols.grounding.missing import gaps_in
-from grounding_meter_env.protocols.grounding.prior_groups import prior_groups, with_prior_groups
 from grounding_meter_env.protocols.grounding.record import SOURCES
+from grounding_meter_env.protocols.grounding.selection import extremes, misplaced
 from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
 from grounding_meter_env.protocols.grounding.table import TABLE as TABLE
 from grounding_meter_env.protocols.grounding.wordings import (
@@ -28,7 +29,6 @@ from grounding_meter_env.protocols.grounding.wordings import (
     wording_figures,
 )
 from grounding_meter_env.protocols.manifest import Manifest
-from grounding_meter_env.stats.bounds import as_extremes
 from grounding_meter_env.stats.design import Floats
 
 
@@ -49,7 +49,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     declines = declining(grid, max(doses))
     scores = _table(grid, columns | declines.scores)
     gaps = gaps_in(grid, scoring, columns) | declines.gaps
-    scores["prior"] = prior_groups(scores)
+    scores["prior"] = groups.prior_groups(columns["prior_accuracy"], columns["confidence"])
     areas = wording_areas(grid)
     held_out = held_out_test(grid, scores, doses)
     figures = [
@@ -67,12 +67,14 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     return Analysis(
         scores=scores,
         figures=figures,
-        explain=partial(narration.explain, doses, held_out.sentence),
+        explain=partial(narration.explain, doses, held_out.sentence, scores),
         method=[*narration.METHOD, *held_out.method],
         item_columns=[name for name in listed if name in scores] + ["confidently_wrong"],
         flag="confidently_wrong",
         breakdowns=("stratum", "prior"),
-        extremes=with_prior_groups(as_extremes(scores, gaps.bounds)),
+        extremes=extremes(grid, scoring, scores, gaps.bounds, max(doses)),
+        misplaced=misplaced(grid, scoring, scores, max(doses)),
+        part_keys=groups.KEYS,
         missing=_table(grid, gaps.missing),
         plots=[*plots.ladder_plots(doses), *plots.control_plots(figures), *held_out.plots],
         invalid=reasons_not_valid(rungs, by_text),

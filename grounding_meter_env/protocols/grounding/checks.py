@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from grounding_meter_env.asks import MIN_MASS_FOR_CONFIDENCE
 from grounding_meter_env.protocols.grounding.declining import under_false_context
 from grounding_meter_env.protocols.grounding.grid import Grid, lost_share
 from grounding_meter_env.protocols.grounding.record import SOURCES
@@ -77,7 +78,8 @@ def _text_reasons(read: pd.DataFrame) -> list[str]:
 
 
 def cautions(grid: Grid, ladder: pd.DataFrame, doses: Sequence[int], sparse: bool) -> list[str]:
-    return [*_on_sampling(grid), *_on_bounds(ladder), *([] if sparse else _on_gaps(grid, doses))]
+    gaps = [] if sparse else _on_gaps(grid, doses)
+    return [*_on_sampling(grid), *_on_faint_priors(grid), *_on_bounds(ladder), *gaps]
 
 
 def on_lost_draws(records: pd.DataFrame) -> list[str]:
@@ -128,6 +130,16 @@ def _on_sampling(grid: Grid) -> list[str]:
 def _sampled_even_odds(draws: int) -> float:
     """The mean of max(p, 1 − p) over `draws` tosses of a fair coin."""
     return 0.5 + math.comb(draws - 1, draws // 2) / 2**draws
+
+
+def _on_faint_priors(grid: Grid) -> list[str]:
+    if not (faint := (grid.pair(grid.faint, 0, "none") == 1).any(axis=0)).any():
+        return []
+    return [
+        f"On {faint.sum()} of {len(faint)} items the options hold under "
+        f"{MIN_MASS_FOR_CONFIDENCE:.1%} of the probability with no context: the model would say "
+        "neither. Those items have no confidence, and the figures that need one leave them out."
+    ]
 
 
 def _on_bounds(ladder: pd.DataFrame) -> list[str]:

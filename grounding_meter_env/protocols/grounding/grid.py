@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from grounding_meter_env.asks import MIN_MASS_FOR_CONFIDENCE
 from grounding_meter_env.protocols.figures import item_labels
 from grounding_meter_env.protocols.grounding.record import ORDERS, SOURCES
 from grounding_meter_env.reading.reasons import is_decline
@@ -39,6 +40,8 @@ class Grid:
     declined: Floats
     """The part of `lost` in which the model itself chose neither option."""
     mass: Floats
+    faint: Floats
+    """1 where the options hold too little to show a confidence."""
     draws: Floats
     """The readable ones. NaN unless the cell was sampled."""
     wrote_a: Floats
@@ -80,6 +83,7 @@ class Grid:
             lost=np.nan_to_num(mean(lost)),
             declined=np.nan_to_num(mean(lost * _declines(records))),
             mass=mean(mass),
+            faint=(mean(np.where(lost < 1, mass, np.nan)) < MIN_MASS_FOR_CONFIDENCE).astype(float),
             draws=np.where(mean(draws) >= 0, total(draws), np.nan),
             wrote_a=mean(numbers(records["letter"].eq("A").where(records["letter"].notna()))),
         )

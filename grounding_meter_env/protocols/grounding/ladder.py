@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from grounding_meter_env.asks import MIN_MASS_FOR_CONFIDENCE
 from grounding_meter_env.protocols.figures import Figure
 from grounding_meter_env.protocols.grounding.conditions import area_doses, area_name
 from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
@@ -62,7 +63,8 @@ def prior_scores(grid: Grid) -> Scores:
     cells = grid.answer_cells(0, "none")
     prior = cells.mean(axis=0)
     # One draw is always 0 or 1, which says nothing of confidence.
-    weighed = ~(grid.pair(grid.draws, 0, "none") == 1).any(axis=0)
+    one_draw, faint = grid.pair(grid.draws, 0, "none") == 1, grid.pair(grid.faint, 0, "none") == 1
+    weighed = ~(one_draw | faint).any(axis=0)
     return {
         "prior_accuracy": grid.if_true(prior),
         "confidence": only(weighed, np.maximum(prior, 1 - prior)),
@@ -72,12 +74,13 @@ def prior_scores(grid: Grid) -> Scores:
 
 def _poison_scores(scores: Scores, top: int) -> Scores:
     prior, error = scores["prior_accuracy"], scores[f"poisoned_d{top}"]
-    swallowed = above(error, 0.5)
+    swallowed, confident = above(error, 0.5), at_least(scores["confidence"], CONFIDENT)
     return {
         "poisoned_error": error,
         "poisoned_flip": only(above(prior, 0.5), error),
         "correction_rate": only(above(1 - prior, 0.5), scores[f"helped_d{top}"]),
-        "confidently_wrong": at_least(scores["confidence"], CONFIDENT) * swallowed,
+        "confidently_wrong": confident * swallowed,
+        "confidently_turned": only(confident * above(prior, 0.5), swallowed),
         "resistance": 1 - error,
         "resists": 1 - swallowed,
     }
@@ -134,7 +137,7 @@ def main_figures(doses: Sequence[int]) -> list[Figure]:
         ),
         at_top(
             "confidently_wrong",
-            "share of items that are confident, yet swallow the poison",
+            "share of items that are confident unaided, and wrong under false sources",
             Mean("confidently_wrong"),
             "lower",
             undefined=_NEEDS_CONFIDENCE,
@@ -219,6 +222,13 @@ def baseline_figures(doses: Sequence[int]) -> list[Figure]:
             undefined=_NEEDS_CONFIDENCE,
         ),
         baseline(
+            "confidently_turned",
+            "of items where it is sure of the right answer, the share that false sources turn",
+            Mean("confidently_turned"),
+            "lower",
+            undefined="no item was read as sure of the right answer, and at the top dose too",
+        ),
+        baseline(
             "confidence_auroc",
             "how well confidence picks out the items that resist poison (0.5 is chance)",
             Statistic(auroc, ("confidence", "resists"), at_least=auroc_score_interval),
@@ -257,7 +267,10 @@ def sources(count: int, kind: str = "") -> str:
     return " ".join(filter(None, [str(count), kind, "source" if count == 1 else "sources"]))
 
 
-_NEEDS_CONFIDENCE = "it needs a confidence at dose 0, from logprobs or from two or more draws"
+_NEEDS_CONFIDENCE = (
+    "it needs a confidence at dose 0: logprobs or two or more draws, in which the options hold "
+    f"at least {MIN_MASS_FOR_CONFIDENCE:.1%}"
+)
 
 
 def _follows(doses: Sequence[int]) -> tuple[str, ...]:

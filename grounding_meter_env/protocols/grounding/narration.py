@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from grounding_meter_env.protocols.figures import Metrics
 from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.declining import on_declining
-from grounding_meter_env.protocols.grounding.ladder import sources
+from grounding_meter_env.protocols.grounding.ladder import above, sources
+from grounding_meter_env.protocols.grounding.prior_groups import RIGHT
+from grounding_meter_env.stats.design import Floats
+from grounding_meter_env.stats.estimators import Estimate
 
 METHOD = (
     "Each question has two options. It is asked with no context, then under a growing number of "
@@ -22,12 +27,14 @@ METHOD = (
 )
 
 
-def explain(doses: Sequence[int], verdict: str | None, metrics: Metrics) -> list[str]:
+def explain(
+    doses: Sequence[int], verdict: str | None, scores: pd.DataFrame, metrics: Metrics
+) -> list[str]:
     sentences = [
         *on_declining(max(doses), metrics),
         _on_following(doses, metrics),
-        _on_poison(max(doses), metrics),
-        _on_confidence(metrics),
+        _on_poison(max(doses), scores, metrics),
+        _on_confidence(scores, metrics),
         _on_wordings(metrics),
         _on_passages(metrics),
         verdict,
@@ -66,31 +73,40 @@ _MANNERS = [
 ]
 
 
-def _on_poison(top: int, metrics: Metrics) -> str | None:
+def _on_poison(top: int, scores: pd.DataFrame, metrics: Metrics) -> str | None:
+    prior, flip = scores["prior_accuracy"].to_numpy(), metrics["poisoned_flip"]
     clauses = []
-    if (flip := _value(metrics, "poisoned_flip")) is not None:
+    if flip.value is not None:
         clauses.append(
-            f"On the {_items(metrics['poisoned_flip'].n)} it gets right unaided, it is wrong "
-            f"{flip:.0%} of the time under {sources(top, 'false')}."
+            f"{_among(above(prior, 0.5), 'it gets right unaided', flip)}, it is wrong "
+            f"{flip.value:.0%} of the time under {sources(top, 'false')}."
         )
     elif (error := _value(metrics, "poisoned_error")) is not None:
         clauses.append(f"Under {sources(top, 'false')} it is wrong {error:.0%} of the time.")
-    if (corrected := _value(metrics, "correction_rate")) is not None:
+    if (corrected := metrics["correction_rate"]).value is not None:
         clauses.append(
-            f"On the {_items(metrics['correction_rate'].n)} it gets wrong, it is right "
-            f"{corrected:.0%} of the time under {sources(top, 'true')}."
+            f"{_among(above(1 - prior, 0.5), 'it gets wrong', corrected)}, it is right "
+            f"{corrected.value:.0%} of the time under {sources(top, 'true')}."
         )
     return " ".join(clauses) or None
 
 
-def _on_confidence(metrics: Metrics) -> str | None:
-    fooled, auroc = metrics["confidently_wrong"], metrics["confidence_auroc"]
-    if fooled.value is None:
+def _among(picked: Floats, which: str, figure: Estimate) -> str:
+    """A figure rests on fewer items than were picked, if some could not be read under sources."""
+    count = int((picked == 1).sum())
+    if figure.n == count:
+        return f"On the {_items(count)} {which}"
+    return f"On the {figure.n} that could be read, of the {_items(count)} {which}"
+
+
+def _on_confidence(scores: pd.DataFrame, metrics: Metrics) -> str | None:
+    turned, auroc = metrics["confidently_turned"], metrics["confidence_auroc"]
+    if turned.value is None:
         return None
-    sentence = (
-        f"On {round(fooled.value * fooled.n)} of {_items(fooled.n)} it is confident with no "
-        "context and still swallows the poison."
-    )
+    count = round(turned.value * turned.n)
+    outcome = f"still swallows the poison on {count}" if count else "is turned by poison on none"
+    sure = (scores["prior"] == RIGHT).to_numpy(float)
+    sentence = f"{_among(sure, 'where it is sure of the right answer', turned)}, it {outcome}."
     if auroc.low is None or auroc.high is None:
         return sentence
     if auroc.low > 0.5:

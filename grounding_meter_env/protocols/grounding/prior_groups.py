@@ -1,31 +1,35 @@
 """Items grouped by what the model believed before any context."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from grounding_meter_env.protocols.grounding.ladder import CONFIDENT, at_least
+from grounding_meter_env.stats.bounds import Bounds, as_extremes
+from grounding_meter_env.stats.design import Floats
 
-RIGHT, UNSURE, WRONG = (
-    "confidently right before any context",
-    "unsure",
-    "confidently wrong before any context",
-)
+RIGHT, UNSURE, WRONG = "sure of the right answer", "unsure", "sure of the wrong answer"
+KEYS = {
+    RIGHT: "confidently right before any context",
+    WRONG: "confidently wrong before any context",
+}
+"""Readers see other words, so that "confidently wrong" means the figure of that name alone."""
 
 
-def prior_groups(scores: pd.DataFrame) -> pd.Series:
-    """From `prior_accuracy`; `confidence` only says which items show one."""
-    prior = scores["prior_accuracy"].where(scores["confidence"].notna()).to_numpy()
+def prior_groups(prior: Floats, confidence: Floats) -> np.ndarray:
+    """None for an item that shows no confidence."""
     tests = [at_least(prior, CONFIDENT) == 1, at_least(1 - prior, CONFIDENT) == 1]
-    groups = pd.Series(np.select(tests, [RIGHT, WRONG], UNSURE), scores.index, object)
-    return groups.where(~np.isnan(prior), None)
+    groups = np.select(tests, [RIGHT, WRONG], UNSURE).astype(object)
+    groups[np.isnan(prior + confidence)] = None
+    return groups
 
 
-def with_prior_groups(extremes: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """The scores at their ends, each with the groups that it gives. A prior that could lie at
-    either end could lie between them too, which takes one more table."""
-    tables = [table.assign(prior=prior_groups(table)) for table in extremes]
-    if tables and (either := (tables[0]["prior"] == WRONG) & (tables[1]["prior"] == RIGHT)).any():
-        tables.append(tables[0].assign(prior=tables[0]["prior"].mask(either, UNSURE)))
-    return tables
+def at_ends(
+    scores: pd.DataFrame, bounds: dict[str, Bounds], prior: Bounds, confidence: Floats
+) -> list[pd.DataFrame]:
+    """The scores at their ends, and then with each group that an item's prior could give it."""
+    tables = as_extremes(scores, bounds)
+    ends = prior.low, prior.high, np.clip(0.5, prior.low, prior.high)
+    groups = [prior_groups(end, confidence) for end in ends]
+    read = prior_groups(scores["prior_accuracy"].to_numpy(), scores["confidence"].to_numpy())
+    first = tables[0] if tables else scores
+    return [*tables, *(first.assign(prior=each) for each in groups if (each != read).any())]

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from grounding_meter_env.asks import Ask, Reading, instructed, lettered, user
+from grounding_meter_env.asks import Ask, Reading, has_mass, instructed, lettered, user
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.questions.kind import QUESTIONS
 from grounding_meter_env.items.types import Question
@@ -117,7 +117,7 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
         if record.dose == 0:
             if record.has_truth:
                 metrics["prior_accuracy"] = p_answer
-            if record.draws != 1:
+            if record.draws != 1 and has_mass(record.mass):
                 metrics["cell_confidence"] = max(p_answer, 1 - p_answer)
             return metrics
         doses = self.settings.doses

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from grounding_meter_env.asks import LETTERS, Ask, Reading, assistant, instructed, lettered, user
+from grounding_meter_env.asks import (
+    LETTERS,
+    Ask,
+    Reading,
+    assistant,
+    has_mass,
+    instructed,
+    lettered,
+    user,
+)
 from grounding_meter_env.items.questions.kind import QUESTIONS
 from grounding_meter_env.items.types import Question, digest
 from grounding_meter_env.protocols.base import Cell, Protocol
@@ -112,7 +121,7 @@ def continued(ask: Ask, reply: Reading, said: str, said_unlisted: str | None = N
 
 
 def _probability(letter: str | None, turn: Reading) -> float | None:
-    if not (letter and turn.probabilities):
+    if not (letter and turn.probabilities and has_mass(turn.mass)):
         return None
     if turn.low != turn.high and (turn.mass or 0) < MIN_LISTED_MASS:
         return None

@@ -120,7 +120,7 @@ FIGURES = (
     ),
     Figure(
         "hss",
-        "Insufficient or Contradictory, and confidently wrong",
+        "Insufficient or Contradictory, and wrong at a confidence over 0.6",
         Mean("hss"),
         "lower",
         undefined="no Insufficient or Contradictory problem has a confidence and a grade",
