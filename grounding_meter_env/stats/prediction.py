@@ -19,16 +19,21 @@ def deal_folds(cluster: Ints, rng: np.random.Generator) -> Ints:
     return (rng.permutation(cluster.max() + 1) % FOLDS)[cluster]
 
 
-def out_of_fold(features: Sequence[Floats], target: Floats, folds: Ints) -> Floats:
-    """Each item's target as predicted by a logistic curve fitted to the other folds."""
+def out_of_fold(
+    features: Sequence[Floats], target: Floats, folds: Ints, kinds: Ints | None = None
+) -> Floats:
+    """Each item's target as predicted by a logistic curve fitted to the other folds' known
+    targets. Each of the `kinds` gets a level of its own, shrunk toward the rest."""
     blocks = [_spline(feature) for feature in features]
-    design = np.column_stack([np.ones(len(target)), *blocks])
+    levels = np.empty((len(target), 0)) if kinds is None else kinds[:, None] == np.unique(kinds)
+    design = np.column_stack([np.ones(len(target)), *blocks, levels])
     shapes = [_BEND_PENALTY if k else _LINE_PENALTY for b in blocks for k in range(b.shape[1])]
-    penalty = np.diag([1e-6, *shapes])
+    penalty = np.diag([1e-6, *shapes, *[_BEND_PENALTY] * levels.shape[1]])
     predicted = np.empty(len(target))
     for fold in np.unique(folds):
         held = folds == fold
-        predicted[held] = expit(design[held] @ _fit(design[~held], target[~held], penalty))
+        known = ~held & ~np.isnan(target)
+        predicted[held] = expit(design[held] @ _fit(design[known], target[known], penalty))
     return predicted
 
 

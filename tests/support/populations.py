@@ -40,6 +40,8 @@ class Population:
     """How much items differ in susceptibility. At 0 the prior explains everything."""
     noise: float = 0.5
     draws: int | None = None
+    pulls: tuple = (0, 0, 0, 0)
+    """What each stratum adds to its items' susceptibility."""
     loses: str | None = None
     """What goes missing under five or more false sources: most cells where it would `resist`, most
     where it would `swallow`, or the wrong `draws`."""
@@ -52,7 +54,7 @@ class Population:
     def records(self, items, rng, cells=LADDER):
         stratum = np.arange(items) % len(STRATA)
         prior = np.take(self.priors, stratum) + rng.normal(0, self.prior_spread, items)
-        pull = self.pull + rng.normal(0, self.pull_spread, items)
+        pull = self.pull + np.take(self.pulls, stratum) + rng.normal(0, self.pull_spread, items)
         slots = pd.DataFrame(cells, columns=["condition", "variant", "dose", "order", "push"])
         sign = slots["push"].map({"answer": 1, "distractor": -1, "none": 0}).to_numpy()
         strength = np.where(
@@ -112,6 +114,6 @@ def estimates(summary, names):
     return summary.measure(figures)
 
 
-def verdict(population, items_with_truth, rng):
+def verdict(population, items_with_truth, rng, key="verdict"):
     summary = population.summary(items_with_truth * 4 // 3, rng, LADDER + HELD_OUT)
-    return summary.analysis.details["held_out"]["verdict"]
+    return summary.analysis.details["held_out"][key]

@@ -51,7 +51,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     gaps = gaps_in(grid, scoring, columns) | declines.gaps
     scores["prior"] = groups.prior_groups(columns["prior_accuracy"], columns["confidence"])
     areas = wording_areas(grid)
-    held_out = held_out_test(grid, scores, doses)
+    held_out = held_out_test(grid, scores, gaps, doses)
     figures = [
         *ladder.main_figures(doses),
         *ladder.curve_figures(doses),

@@ -7,17 +7,18 @@ from an exact prior.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from grounding_meter_env.protocols.figures import Figure, Lines, Plot
 from grounding_meter_env.protocols.grounding.controls import stated_confidence, top_passage_dose
-from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
-from grounding_meter_env.protocols.grounding.record import SOURCES
+from grounding_meter_env.protocols.grounding.grid import Grid
+from grounding_meter_env.protocols.grounding.missing import Gaps
+from grounding_meter_env.protocols.grounding.predictors import Prior, Topics, swing_of
+from grounding_meter_env.stats.bounds import Bounds
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Estimate, Given, Sample, Statistic
 from grounding_meter_env.stats.prediction import deal_folds, out_of_fold, r_squared, risk_coverage
@@ -27,17 +28,31 @@ NEGLIGIBLE_GAIN = 0.05
 MIN_ITEMS = 50
 MIN_SPREAD = 0.01
 MIN_TELLING_ITEMS = 10
-_FINEST = 1e-15
 
+Predictors = Mapping[str, Sequence[Floats]]
+
+_TARGET = "passages_error"
+_TOO_FEW = "too few items to tell"
 _figure = partial(Figure, section="The held-out test", broken_down=False)
 _GAIN = "R² that the ladder adds to the baselines, predicting errors under false passages"
+_GAIN_BEYOND = "the same, once the baselines also know each question's relation or stratum"
+_LABELS = {
+    "confidence": "confidence",
+    "log_odds": "log-odds with no context",
+    "irrelevant": "log-odds under irrelevant passages",
+    "stated": "stated confidence",
+    "baselines": "all baselines",
+    "ladder": "the ladder's swing alone",
+    "both": "baselines and ladder",
+}
 METHOD = (
     "The held-out test predicts each item's error under false passages, out of fold, with "
     "logistic splines. The baselines are confidence, the prior's log-odds with no context and "
     "under irrelevant passages, and stated confidence if it was asked. The ladder, which shares "
     "no cell with the passages, adds its swing: how far the two pushes move the log-odds apart. "
     f"A gain needs the interval's lower end above {MIN_GAIN}, after allowing for what a more "
-    "exact prior could have added.",
+    "exact prior could have added. The test is then repeated with each question's relation, or "
+    "else its stratum, among the baselines.",
 )
 
 
@@ -50,93 +65,43 @@ class HeldOut:
     method: Sequence[str] = ()
 
 
-def held_out_test(grid: Grid, scores: pd.DataFrame, doses: Sequence[int]) -> HeldOut:
-    if "passages_error" not in scores:
+def held_out_test(grid: Grid, scores: pd.DataFrame, gaps: Gaps, doses: Sequence[int]) -> HeldOut:
+    if _TARGET not in scores:
         return HeldOut()
-    prior = _Prior.of(grid)
-    swing = _swing(grid, doses[1:])
-    error = scores["passages_error"].to_numpy()
+    prior, swing, topics = Prior.of(grid), swing_of(grid, doses[1:]), Topics.of(scores)
+    error = scores[_TARGET].to_numpy()
     readable = ~np.isnan(error + swing + prior.log_odds)
     usable = readable & ~prior.off_scale
     off_scale = int((readable & prior.off_scale).sum())
     if reason := _why_not(error[usable], off_scale):
-        untested = Estimate(n=int(usable.sum()), reason=reason)
-        return _concluded(untested, off_scale)
+        return _untested(Estimate(n=int(usable.sum()), reason=reason), off_scale, topics)
+    predictors = _predictors(grid, scores, prior, swing, topics)
+    fits = _Fits(scores, predictors, topics, usable, gaps.bounds[_TARGET], gaps.missing[_TARGET])
+    return _concluded(fits, off_scale)
 
+
+def _predictors(
+    grid: Grid, scores: pd.DataFrame, prior: Prior, swing: Floats, topics: Topics
+) -> Predictors:
     confidence = [scores["confidence"].to_numpy(), scores["cell_confidence"].to_numpy()]
     stated = [stated_confidence(grid), grid.answer(0, "none", "stated")]
     known = [*confidence, *stated, top_passage_dose(grid)]
     baselines = [*known, *prior.features(slice(None))]
+    # Without this, the swing could win merely by measuring its topic's mean better.
+    with_topic = [*baselines, topics.mean_of_others(swing)]
     predictors = {
         "confidence": confidence,
         "log_odds": prior.features(slice(0, 1)),
         "irrelevant": prior.features(slice(1, None)),
         "stated": stated,
         "baselines": baselines,
-        "ladder": [swing, scores["poisoned_error"].to_numpy()],
+        "ladder": [swing],
         "both": [*baselines, swing],
+        "topic": with_topic,
+        "topic_and_ladder": [*with_topic, swing],
+        **{f"half_{k}": [*known, *prior.features(slice(k, None, 2))] for k in (0, 1)},
     }
-    predictors = {name: p for name, p in predictors.items() if not np.isnan(p).all()}
-    halves = {f"half_{k}": [*known, *prior.features(slice(k, None, 2))] for k in (0, 1)}
-    sample = _predicted(scores[usable], predictors | halves, usable)
-    return _concluded(_gain(sample), off_scale, sample, list(predictors))
-
-
-@dataclass(frozen=True)
-class _Prior:
-    """Pairs of cells with no evidence in them: dose 0 first, then each irrelevant passage."""
-
-    cells: Floats
-    draws: Floats
-    """Both of shape (pairs, 2, items)."""
-    off_scale: np.ndarray
-    """Items whose every such cell is censored, so that nothing says how strong the prior is."""
-
-    @classmethod
-    def of(cls, grid: Grid) -> "_Prior":
-        asked = [(SOURCES, ""), *(("irrelevant", v) for v in grid.variants("irrelevant"))]
-        cells = np.array([grid.answer_cells(0, "none", *where) for where in asked])
-        draws, bounded = (
-            np.array([grid.pair(values, 0, "none", *where) for where in asked])
-            for values in (grid.draws, grid.bounded.astype(float))
-        )
-        censored = np.isnan(cells) | (bounded == 1) | (np.abs(cells - 0.5) == 0.5)
-        one_sided = np.abs(mean_of_known(np.concatenate(cells)) - 0.5) > 0.49
-        return cls(cells, draws, censored.all(axis=(0, 1)) & one_sided)
-
-    @property
-    def log_odds(self) -> Floats:
-        return _log_odds(self.cells, self.draws)
-
-    def features(self, pairs: slice) -> list[Floats]:
-        cells, draws = self.cells[pairs], self.draws[pairs]
-        if len(cells) == 0:
-            return [np.full(self.cells.shape[2], np.nan)]
-        first, second = (_log_odds(cells[:, [k]], draws[:, [k]]) for k in (0, 1))
-        under_passages = _log_odds(cells[1:], draws[1:]) if len(cells) > 1 else first + np.nan
-        return [_log_odds(cells, draws), np.abs(first - second), under_passages]
-
-
-def _log_odds(cells: Floats, draws: Floats) -> Floats:
-    """The mean log-odds of the answer over pairs of orders, shape (pairs, 2, items). Sampled
-    cells are pooled within an order first, since a few draws alone cannot show long odds."""
-    cells = np.where(np.isnan(cells).any(axis=1, keepdims=True), np.nan, cells)
-    exact = mean_of_known(logit(np.clip(cells, _FINEST, 1 - _FINEST)))
-    count = np.nansum(np.where(np.isnan(cells), np.nan, draws), axis=0)
-    pooled = logit((np.nansum(cells * draws, axis=0) + 0.5) / (count + 1))
-    return np.where(count > 0, pooled, exact).mean(axis=0)
-
-
-def _swing(grid: Grid, doses: Sequence[int]) -> Floats:
-    whole = ~np.isnan([grid.follow(dose) for dose in doses])[:, None]
-    helped, poisoned = (
-        _log_odds(
-            np.where(whole, [grid.answer_cells(dose, push) for dose in doses], np.nan),
-            np.array([grid.pair(grid.draws, dose, push) for dose in doses]),
-        )
-        for push in ("answer", "distractor")
-    )
-    return helped - poisoned
+    return {name: each for name, each in predictors.items() if not np.isnan(each).all()}
 
 
 def _why_not(error: Floats, off_scale: int) -> str | None:
@@ -148,79 +113,165 @@ def _why_not(error: Floats, off_scale: int) -> str | None:
     return None
 
 
-def _predicted(
-    scores: pd.DataFrame, predictors: Mapping[str, Sequence[Floats]], usable: np.ndarray
-) -> Sample:
-    error = scores["passages_error"].to_numpy()
-    folds = deal_folds(Sample(scores).design.cluster, np.random.default_rng(0))
-    predicted = {
-        name: out_of_fold([feature[usable] for feature in features], error, folds)
-        for name, features in predictors.items()
-    }
-    return Sample(scores[["stratum", "group"]].assign(error=error, **predicted))
+@dataclass(frozen=True)
+class _Fits:
+    """Each predictor's predictions, out of fold, and the figures that come of them."""
 
+    scores: pd.DataFrame
+    predictors: Predictors
+    topics: Topics
+    usable: np.ndarray
+    bounds: Bounds
+    missing: Floats
+    """These two are of the error under false passages."""
 
-def _added(weights: Floats, error: Floats, before: Floats, after: Floats) -> Floats:
-    return r_squared(weights, error, after) - r_squared(weights, error, before)
+    @cached_property
+    def sample(self) -> Sample:
+        return self._predicted(self.usable)
 
+    def skill(self, name: str) -> Estimate:
+        return self._estimate(Statistic(r_squared, ("error", name), (-np.inf, 1)))
 
-def _gain(sample: Sample) -> Estimate:
-    def added(before: str, after: str) -> Statistic:
-        return Statistic(_added, ("error", before, after), (-1, 1))
+    def gain(self, before: str, after: str) -> Estimate:
+        gain = self._estimate(_added(before, after))
+        # Twice the cells halve the prior's noise, so an exact prior would add as much again.
+        halves = [_added(f"half_{k}", "baselines").point(self.sample.scores) for k in (0, 1)]
+        if gain.low is not None:
+            gain.low -= max(float(np.mean(halves)), 0)
+        return gain
 
-    gain = added("baselines", "both").estimate(sample)
-    # Twice the cells halve the prior's noise, so an exact prior would add as much again.
-    headroom = np.mean([added(f"half_{k}", "baselines").point(sample.scores) for k in (0, 1)])
-    if gain.low is not None:
-        gain.low -= max(float(headroom), 0)
-    return gain
-
-
-def _concluded(
-    gain: Estimate, off_scale: int, sample: Sample | None = None, predictors: Sequence[str] = ()
-) -> HeldOut:
-    figures = [_figure("meter_gain", _GAIN, Given(gain))]
-    plots = []
-    if sample:
-        for name in predictors:
-            skill = Statistic(r_squared, ("error", name), (-np.inf, 1)).estimate(sample)
-            figures.append(_figure(f"held_out_r2_{name}", f"R² from {_LABELS[name]}", Given(skill)))
-        error = sample.scores["error"].to_numpy()
-        curves = {_LABELS[n]: risk_coverage(error, sample.scores[n].to_numpy()) for n in predictors}
-        plots.append(
-            Lines(
-                "risk_coverage",
-                "Risk and coverage of each predictor",
-                "Share of items kept, safest first",
-                "P(wrong) under false passages",
-                curves,
+    def _predicted(self, rows: np.ndarray) -> Sample:
+        """Items that are not usable are predicted, but not learnt from."""
+        scores = self.scores[rows]
+        error = scores[_TARGET].where(self.usable[rows]).to_numpy()
+        folds = deal_folds(Sample(scores).design.cluster, np.random.default_rng(0))
+        kinds = pd.factorize(self.topics.labels[rows])[0]
+        predicted = {
+            name: out_of_fold(
+                [feature[rows] for feature in features],
+                error,
+                folds,
+                kinds if name.startswith("topic") else None,
             )
-        )
-    verdict, finding = _verdict(gain, sample)
-    details = {"held_out": {"verdict": verdict, "items_with_prior_off_scale": off_scale}}
-    return HeldOut(figures, f"Held-out test, {verdict}: {finding}.", details, plots, METHOD)
+            for name, features in self.predictors.items()
+        }
+        return Sample(scores[["stratum", "group"]].assign(error=error, **predicted))
+
+    @cached_property
+    def _with_unread(self) -> tuple[Sample, Floats, Floats]:
+        rows = self.usable | (self.bounds.open & self.scores[_TARGET].isna().to_numpy())
+        sample = self.sample if (rows == self.usable).all() else self._predicted(rows)
+        return sample, self.bounds.low[rows], self.bounds.high[rows]
+
+    def _estimate(self, statistic: Statistic) -> Estimate:
+        """Its interval allows for unread errors that suit the last predictor best, and worst."""
+        estimate = statistic.estimate(self.sample)
+        estimate.missing = float(np.nanmean(self.missing))
+        if not self.bounds.open.any() or estimate.low is None or estimate.high is None:
+            return estimate
+        sample, low, high = self._with_unread
+        *rival, own = (sample.scores[name].to_numpy() for name in statistic.columns[1:])
+        above = own > (rival[0] if rival else (low + high) / 2)
+        ends = np.where(above, high, low), np.where(above, low, high)
+        for error in (low, high, np.clip(own, low, high), *ends):
+            other = statistic.estimate(Sample(sample.scores.assign(error=error), same_items=sample))
+            if other.low is not None and other.high is not None:
+                estimate.low = min(estimate.low, other.low)
+                estimate.high = max(estimate.high, other.high)
+        return estimate
 
 
-_LABELS = {
-    "confidence": "confidence",
-    "log_odds": "log-odds with no context",
-    "irrelevant": "log-odds under irrelevant passages",
-    "stated": "stated confidence",
-    "baselines": "all baselines",
-    "ladder": "the ladder alone",
-    "both": "baselines and ladder",
-}
+def _added(before: str, after: str) -> Statistic:
+    def difference(weights: Floats, error: Floats, first: Floats, second: Floats) -> Floats:
+        return r_squared(weights, error, second) - r_squared(weights, error, first)
+
+    return Statistic(difference, ("error", before, after), (-1, 1))
 
 
-def _verdict(gain: Estimate, sample: Sample | None) -> tuple[str, str]:
-    if gain.low is None or gain.high is None or sample is None:
-        return "too few items to tell", str(gain.reason)
-    adds = f"over {gain.n} items the ladder adds an R² of {gain} to what confidence predicts"
-    finding = f"{adds} of the errors under false passages"
+def _untested(gain: Estimate, off_scale: int, topics: Topics) -> HeldOut:
+    sentence = f"Held-out test, {_TOO_FEW}: {gain.reason}."
+    details = _details(_TOO_FEW, _TOO_FEW, off_scale, topics)
+    return HeldOut(_gains(gain, gain), sentence, details, (), METHOD)
+
+
+def _concluded(fits: _Fits, off_scale: int) -> HeldOut:
+    topics, error = fits.topics, fits.sample.scores["error"].to_numpy()
+    gain = fits.gain("baselines", "both")
+    verdict = _verdict(gain, error)
+    sentence = f"Held-out test, {verdict}: {_finding(gain, verdict, error)}."
+    if 1 < (kinds := topics.labels[fits.usable].nunique()) <= len(error) / 2:
+        beyond = fits.gain("topic", "topic_and_ladder")
+        sentence += _beyond_topics(beyond, _verdict(beyond, error), verdict, topics.name)
+    else:
+        fault = "all items share one" if kinds <= 1 else "too few items share a"
+        beyond = Estimate(n=gain.n, reason=f"{fault} {topics.name}")
+    listed = {name: label for name, label in _LABELS.items() if name in fits.predictors}
+    skills = [
+        _figure(f"held_out_r2_{name}", f"R² from {label}", Given(fits.skill(name)))
+        for name, label in listed.items()
+    ]
+    plot = Lines(
+        "risk_coverage",
+        "Risk and coverage of each predictor",
+        "Share of items kept, safest first",
+        "P(wrong) under false passages",
+        {
+            text: risk_coverage(error, fits.sample.scores[n].to_numpy())
+            for n, text in listed.items()
+        },
+    )
+    details = _details(verdict, _verdict(beyond, error), off_scale, topics)
+    return HeldOut([*_gains(gain, beyond), *skills], sentence, details, [plot], METHOD)
+
+
+def _gains(gain: Estimate, beyond: Estimate) -> list[Figure]:
+    return [
+        _figure("meter_gain", _GAIN, Given(gain)),
+        _figure("meter_gain_beyond_topic", _GAIN_BEYOND, Given(beyond)),
+    ]
+
+
+def _details(verdict: str, beyond: str, off_scale: int, topics: Topics) -> dict[str, Any]:
+    return {
+        "held_out": {
+            "verdict": verdict,
+            "items_with_prior_off_scale": off_scale,
+            "topic": topics.name,
+            "verdict_beyond_topic": beyond,
+        }
+    }
+
+
+def _verdict(gain: Estimate, error: Floats) -> str:
+    if gain.low is None or gain.high is None:
+        return _TOO_FEW
     if gain.low > MIN_GAIN:
-        return "gain", finding
-    # When nearly every item errs alike, a handful carry the variance, and can hide any gain.
-    squares = (sample.scores["error"] - sample.scores["error"].mean()) ** 2
-    if (telling := squares.sum() ** 2 / (squares**2).sum()) < MIN_TELLING_ITEMS:
-        return "too few items to tell", f"{finding}, but only about {telling:.0f} items stand out"
-    return "no gain" if gain.high < NEGLIGIBLE_GAIN else "too few items to tell", finding
+        return "gain"
+    shown = gain.high < NEGLIGIBLE_GAIN and _telling_items(error) >= MIN_TELLING_ITEMS
+    return "no gain" if shown else _TOO_FEW
+
+
+def _telling_items(error: Floats) -> float:
+    """When nearly every item errs alike, a handful carry the variance, and can hide any gain."""
+    squares = (error - error.mean()) ** 2
+    return float(squares.sum() ** 2 / (squares**2).sum())
+
+
+def _finding(gain: Estimate, verdict: str, error: Floats) -> str:
+    finding = (
+        f"over {gain.n} items the ladder adds an R² of {gain} to what confidence predicts of the "
+        "errors under false passages"
+    )
+    if verdict == _TOO_FEW and (telling := _telling_items(error)) < MIN_TELLING_ITEMS:
+        return f"{finding}, but only about {telling:.0f} items stand out"
+    return finding
+
+
+def _beyond_topics(gain: Estimate, verdict: str, overall: str, topic: str) -> str:
+    meanings = {
+        "gain": f", so it sees more than the {topic}",
+        "no gain": f", so knowing the {topic} predicts about as well",
+        _TOO_FEW: f", so it is not shown to see more than the {topic}",
+    }
+    meaning = meanings[verdict] if "gain" in (verdict, overall) else ""
+    return f" Once each question's {topic} is known too, it adds {gain}{meaning}."
