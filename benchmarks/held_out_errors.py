@@ -19,6 +19,7 @@ READINGS = {
     "saturated": SATURATED,
     "saturated and sampled": replace(SATURATED, draws=10),
 }
+BY_TOPIC = [Population(pull_spread=spread, pulls=(0, 2, 0, -2)) for spread in (0, 1.5)]
 
 
 def main() -> None:
@@ -26,8 +27,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100)
     runs, rng = parser.parse_args().runs, np.random.default_rng(0)
 
-    def gains(population: Population, items: int) -> str:
-        verdicts = Counter(verdict(population, items, rng) for _ in range(runs))
+    def gains(population: Population, items: int, key: str = "verdict") -> str:
+        verdicts = Counter(verdict(population, items, rng, key) for _ in range(runs))
         return f"{verdicts['gain'] / runs:.0%}"
 
     print("| Readings | False gain, 300 items | False gain, 1,200 | Gain found, 300 |")
@@ -36,6 +37,9 @@ def main() -> None:
         varied = replace(null, pull_spread=max(1.5, null.pull * 0.375))
         row = gains(null, 300), gains(null, 1200), gains(varied, 300)
         print(f"| {name} |", " | ".join(row), "|", flush=True)
+    rng = np.random.default_rng(0)
+    false, found = (gains(each, 300, "verdict_beyond_topic") for each in BY_TOPIC)
+    print(f"\nBeyond the topic, 300 items: false gain {false}, gain found {found}")
 
 
 if __name__ == "__main__":
