@@ -62,7 +62,7 @@ class Match:
         estimator = figure.estimator
         if isinstance(estimator, Given):
             return contrast_estimates(self.a.metrics[figure.name], self.b.metrics[figure.name])
-        if self._pair.a.empty:
+        if self._pair.a.empty or any(run.biased(figure.name) for run in (self.a, self.b)):
             return None
         if isinstance(estimator, Mean):
             found = contrast_means(estimator, self._pair)

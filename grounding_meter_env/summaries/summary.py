@@ -14,7 +14,7 @@ from grounding_meter_env.protocols.figures import Analysis, Figure
 from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.stats.bounds import furthest
 from grounding_meter_env.stats.estimators import Estimate
-from grounding_meter_env.summaries.parts import Part
+from grounding_meter_env.summaries.parts import TOO_FEW_DRAWS, Part
 
 MAX_UNREADABLE = 0.2
 MAX_BREAKDOWN_PARTS = 60
@@ -150,6 +150,10 @@ class Summary:
             **self.analysis.details,
             "by_item": self.items.astype(object).where(self.items.notna(), None).to_dict("records"),
         }
+
+    def biased(self, name: str) -> bool:
+        """Whether too few draws make the figure null."""
+        return bool(self.analysis.misplaced) and self.metrics[name].reason == TOO_FEW_DRAWS
 
     def key_of(self, part: str) -> str:
         return self.analysis.part_keys.get(part, part)

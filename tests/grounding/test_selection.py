@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from grounding_meter_env.summaries.matching import Match
 from tests.grounding.test_figures import grid, summary, unread, values
 from tests.support.populations import Population, estimates
 
@@ -85,3 +86,9 @@ def test_confidently_wrong_names_the_figure_alone():
     result = summary(grid("q", prior=0.01))
     assert list(result.by["prior"]) == ["sure of the wrong answer"]
     assert list(result.as_dict()["by_prior"]) == ["confidently wrong before any context"]
+
+
+def test_a_comparison_gives_no_difference_in_a_biased_figure():
+    unsure, rng = Population((0.5,) * 4, 0.7, 2, 2, draws=10), np.random.default_rng(0)
+    match = Match(unsure.exact.summary(100, rng), unsure.summary(100, rng))
+    assert "the draws are too few" in match.contrast("confidently_wrong")

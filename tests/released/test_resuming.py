@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 
 from grounding_meter_env import run
+from grounding_meter_env.protocols.grounding.selection import PICKED_BY_PRIOR
+from grounding_meter_env.summaries.parts import TOO_FEW_DRAWS
 from tests.released.half_finished import FOLDERS, ONE_DRAW_A_CALL, RUNS, copy_run
 from tests.released.pinning import (
     HERE,
@@ -27,7 +29,10 @@ def test_a_killed_run_ends_as_an_undisturbed_one(name, tmp_path, monkeypatch):
         folder = copy_run(FOLDERS / name, tmp_path / "run", server.url)
         summary = run(model="scripted", base_url=server.url, out=folder, **RUNS[name][0])
     assert Counter(map(conversation, server.requests)) == expected["still_to_ask"]
-    assert_keeps(point_values(summary), expected["undisturbed"])
+    # The release gave these a biased value.
+    withheld = {n: None for n, e in summary["metrics"].items() if e.get("reason") == TOO_FEW_DRAWS}
+    assert withheld.keys() <= {"confidently_wrong", "confidently_turned", *PICKED_BY_PRIOR}
+    assert_keeps(point_values(summary), expected["undisturbed"] | withheld)
     assert len(records_in(folder)) == read_json(folder / "run.json")["planned_cells"]
 
 
