@@ -1,7 +1,8 @@
 """Arrow, in and out: Parquet and `datasets` as tables, and a large table as typed columns."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import islice, product, repeat
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from grounding_meter_env.tables.grid import Grid, Header, grid_table
-from grounding_meter_env.tables.limits import FILE_BYTES, check_rows, check_size, refusing
-from grounding_meter_env.tables.table import Cells, Row, Table, no_rows
+from grounding_meter_env.tables.limits import FILE_BYTES, ROWS, check_rows, check_size, refusing
+from grounding_meter_env.tables.table import Row, Table, no_rows
 
 BLOCK_ROWS = 1024
 
@@ -50,26 +51,25 @@ class Column(NamedTuple):
 
 def gather(table: Table, columns: Mapping[str, Column]) -> pa.Table:
     """The parsed columns, and the rows' numbers as `number`."""
-    rows, batches = table.read(), list[pa.RecordBatch]()
-    while block := list(islice(rows, BLOCK_ROWS)):
-        check_rows(table.name, len(batches) * BLOCK_ROWS + len(block))
-        numbers, cells = zip(*block, strict=True)
-        held = set().union(*cells)
-        try:
-            parsed = {key: _parsed(cells, held, column) for key, column in columns.items()}
-        except (ValueError, TypeError):  # go through the rows, to name the one at fault
-            for row, column in product(block, columns.values()):
-                Row(table, *row).parsed(column.name, column.parse)
-            raise
-        batches.append(pa.record_batch({"number": pa.array(numbers, pa.int64()), **parsed}))
-    if not batches:
+    numbers, seen, parsed = [], set[str](), {column: list[Any]() for column in columns.values()}
+    for number, cells in islice(table.read(), ROWS + 1):
+        if not seen.issuperset(cells):  # most columns are in no row, and cost nothing
+            seen.update(cells)
+            steps = [(c.name, lru_cache(c.parse), parsed[c]) for c in parsed if c.name in seen]
+        numbers.append(number)
+        for name, parse, so_far in steps:
+            try:
+                so_far.append(parse(cells.get(name)))
+            except (ValueError, TypeError):  # again without the cache, for an error with the row
+                so_far.append(Row(table, number, cells).parsed(name, parse.__wrapped__))
+    check_rows(table.name, len(numbers))
+    if not numbers:
         raise no_rows(table.name)
-    return pa.Table.from_batches(batches)
 
+    def whole(column: Column) -> pa.ChunkedArray:
+        before = len(numbers) - len(parsed[column])  # the rows before the column first appears
+        empty = Row(table, numbers[0], {}).parsed(column.name, column.parse) if before else None
+        start = pa.repeat(pa.scalar(empty, column.type), before)
+        return pa.chunked_array([start, parsed[column]], column.type)
 
-def _parsed(rows: tuple[Cells, ...], held: set[str], column: Column) -> pa.Array:
-    if column.name in held:
-        cells = list(map(dict.get, rows, repeat(column.name)))
-        meaning = {cell: column.parse(cell) for cell in set(cells)}  # each distinct cell once
-        return pa.array(list(map(meaning.get, cells)), column.type)
-    return pa.repeat(pa.scalar(column.parse(None), column.type), len(rows))
+    return pa.table({"number": numbers} | {key: whole(column) for key, column in columns.items()})

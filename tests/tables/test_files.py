@@ -209,3 +209,10 @@ def test_a_workbook_is_measured_unpacked(tmp_path, monkeypatch):
         archive.writestr("xl/padding.xml", bytes(2 * limits.MB))
     with pytest.raises(InputError, match="too large: 2 MB"):
         read_table(path)
+
+
+def test_a_key_that_first_appears_late_is_read(tmp_path):
+    rows = [{"name": "a"}] * 1500 + [{"name": "b", "option": "late"}, {"name": "c"}]
+    table = read_table(save(tmp_path, WAYS["jsonl"](rows)), NAMES)
+    gathered = gather(table, {"option": Column("option", as_text, pa.string())})
+    assert gathered["option"].to_pylist() == [""] * 1500 + ["late", ""]
