@@ -17,7 +17,7 @@ def run(
     dry_run: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Measure a model and give its summary; for several models, their comparison.
+    """Measure a model and give its summary; for several models or system prompts, their comparison.
 
     Settings have the names of the command's options: `items`, `n`, `base_url` and so on. A run
     that stopped early has `"complete": False`, and calling again resumes it.
@@ -33,6 +33,7 @@ def run(
 
 def report(
     *paths: str | Path,
+    poison_rate: float | None = None,
     html: str | Path | None = None,
     csv: str | Path | None = None,
     plots: str | Path | None = None,
@@ -43,7 +44,7 @@ def report(
     """
     from grounding_meter_env.jobs import review
 
-    outcome = review.report(paths)
+    outcome = review.report(paths, poison_rate)
     outcome.export(html, csv, plots)
     return outcome.as_dict()
 
@@ -52,6 +53,7 @@ def compare(
     *paths: str | Path,
     fail_if_worse: str | None = None,
     margin: float | None = None,
+    poison_rate: float | None = None,
     html: str | Path | None = None,
     csv: str | Path | None = None,
     plots: str | Path | None = None,
@@ -59,6 +61,6 @@ def compare(
     """Compare runs on their shared items. With `fail_if_worse`, see `["gate"]["passed"]`."""
     from grounding_meter_env.jobs import review
 
-    outcome = review.compare(paths, fail_if_worse, margin)
+    outcome = review.compare(paths, fail_if_worse, margin, poison_rate)
     outcome.export(html, csv, plots)
     return outcome.as_dict()

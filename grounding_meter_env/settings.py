@@ -28,6 +28,8 @@ from pydantic.fields import FieldInfo
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.secrets import without_keys
 
+DEFAULT_POISON_RATE = 0.1
+
 
 def setting(
     default: Any, metavar: str, help: str, *flags: str, decides_readings: bool = True, **more: Any
@@ -121,7 +123,15 @@ class TaskSettings(Checked):
     share: float = setting(1.0, "0..1", "The share of items that get the controls.", gt=0, le=1)
     seed: int = setting(0, "N", "Picks the items and their order.", ge=0)
     system_prompt: str | None = setting(
-        None, "TEXT", "Yours; the instruction on how to reply follows it."
+        None, "TEXT", "Yours; the instruction on how to reply follows it. Repeat it to compare."
+    )
+    poison_rate: float = setting(
+        DEFAULT_POISON_RATE,
+        "0..1",
+        "The share of contexts that you expect to be false. It changes no reading.",
+        decides_readings=False,
+        ge=0,
+        le=1,
     )
 
 

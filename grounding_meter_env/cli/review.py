@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from grounding_meter_env.cli.output import GATE_FAILED, AsJson, print_json
+from grounding_meter_env.settings import TaskSettings
 
 Paths = Annotated[
     list[Path],
@@ -17,15 +18,24 @@ Csv = Annotated[
     typer.Option(metavar="FILE", help="Write the records, with items and figures beside them."),
 ]
 Plots = Annotated[Path | None, typer.Option(metavar="DIR", help="Write each plot as SVG and PNG.")]
+PoisonRate = Annotated[
+    float | None,
+    typer.Option(metavar="0..1", help=TaskSettings.model_fields["poison_rate"].description),
+]
 
 
 def report(
-    paths: Paths, as_json: AsJson = False, html: Html = None, csv: Csv = None, plots: Plots = None
+    paths: Paths,
+    poison_rate: PoisonRate = None,
+    as_json: AsJson = False,
+    html: Html = None,
+    csv: Csv = None,
+    plots: Plots = None,
 ) -> None:
     """Summarise saved results, with no model. Parts of one run are merged."""
     from grounding_meter_env.jobs import review
 
-    outcome = review.report(paths)
+    outcome = review.report(paths, poison_rate)
     outcome.export(html, csv, plots)
     print_json(outcome.as_dict()) if as_json else outcome.show()
 
@@ -39,6 +49,7 @@ def compare(
     margin: Annotated[
         float | None, typer.Option(help="How much worse it may be, in the figure's units.")
     ] = None,
+    poison_rate: PoisonRate = None,
     as_json: AsJson = False,
     html: Html = None,
     csv: Csv = None,
@@ -47,7 +58,7 @@ def compare(
     """Compare runs on the items that they share."""
     from grounding_meter_env.jobs import review
 
-    outcome = review.compare(paths, fail_if_worse, margin)
+    outcome = review.compare(paths, fail_if_worse, margin, poison_rate)
     outcome.export(html, csv, plots)
     print_json(outcome.as_dict()) if as_json else outcome.show()
     if outcome.gate and not outcome.gate.passed:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from grounding_meter_env.calls import CallCounter, ProbeResult, ReadBy
@@ -19,6 +21,7 @@ from grounding_meter_env.runs.dry_run import dry_run
 from grounding_meter_env.runs.folder import RunFolder
 from grounding_meter_env.runs.naming import default_folder, folder_name
 from grounding_meter_env.runs.plan import Budget, Plan
+from grounding_meter_env.runs.resume import as_it_began
 from grounding_meter_env.runs.runner import Runner
 from grounding_meter_env.runs.study import load_study
 from grounding_meter_env.settings import Limits, Settings
@@ -34,25 +37,33 @@ def plan_of(settings: Settings) -> Plan:
 
 
 def dry_run_of(request: Request) -> dict[str, Any]:
-    settings, plan = request.settings, plan_of(request.settings)
+    """What one model would be asked; under `system_prompts`, if there are several."""
+    runs = [_dry_run(settings) for settings in request.variants]
+    return runs[0] if len(runs) == 1 else {"system_prompts": runs}
+
+
+def _dry_run(settings: Settings) -> dict[str, Any]:
+    plan = plan_of(settings)
     read: ReadBy = "logprobs" if settings.read == "auto" else settings.read
     setup = ProbeResult(read=read if plan.study.probe_asks()[0].options else "reply")
     return dry_run(plan, reader_for(setup, settings.samples))
 
 
 def measure(request: Request) -> list[Summary]:
-    plan = plan_of(request.settings)
+    plans = [plan_of(settings) for settings in request.variants]
     budgets = _budgets(request.settings)
-    return [
-        _measure_one(model, request.settings, plan, _folder(model, request, plan), next(budgets))
-        for model in request.models
-    ]
+    summaries = []
+    for model, (number, plan) in product(request.models, enumerate(plans, 1)):
+        summary = _measure_one(model, plan, _folder(model, request, plan), next(budgets))
+        label = f"{model} (prompt {number})" if len(plans) > 1 else None
+        summaries.append(replace(summary, label=label))
+    return summaries
 
 
-def _measure_one(
-    model: str, settings: Settings, plan: Plan, folder: RunFolder, budget: Budget
-) -> Summary:
+def _measure_one(model: str, plan: Plan, folder: RunFolder, budget: Budget) -> Summary:
     with folder.locked(), display() as progress:
+        plan = replace(plan, study=as_it_began(plan.study, folder.read_manifest()))
+        settings = plan.study.protocol.settings
         runner = Runner(model, settings, plan, folder, budget, progress, partial(_margin, folder))
         try:
             budget.admit(0)
@@ -82,20 +93,26 @@ def _budgets(limits: Limits) -> Iterator[Budget]:
 
 
 def _folder(model: str, request: Request, plan: Plan) -> RunFolder:
-    name = folder_name(model)
     if request.out is None:
         return RunFolder(default_folder(model, plan.study))
+    name = folder_name(model)
+    if len(request.variants) > 1:
+        name += f"-prompt-{digest(plan.study.protocol.settings.system_prompt)[:6]}"
     whole, inside = RunFolder(request.out), RunFolder(request.out / name)
-    if len(request.models) == 1:
+    if len(request.models) == len(request.variants) == 1:
         # One model of an earlier comparison resumes where its records are.
         earlier = inside.holds_a_run() and not whole.holds_a_run() and inside.read_manifest()
         return inside if earlier and earlier.model == model else whole
     if whole.holds_a_run():
         raise InputError(
-            f"{request.out} holds one model's run, and several models get a folder each: "
+            f"{request.out} holds one run, and several models or prompts get a folder each: "
             "use another --out, or run each by itself and then compare the folders"
         )
-    alike = [other for other in request.models if folder_name(other).lower() == name.lower()]
+    alike = [
+        other
+        for other in request.models
+        if folder_name(other).lower() == folder_name(model).lower()
+    ]
     return inside if len(alike) == 1 else RunFolder(request.out / f"{name}-{digest(model)[:6]}")
 
 

@@ -20,8 +20,13 @@ _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 @dataclass(frozen=True)
 class Request:
     models: list[str]
-    settings: Settings
+    variants: list[Settings]
+    """The settings under each system prompt."""
     out: Path | None
+
+    @property
+    def settings(self) -> Settings:
+        return self.variants[0]
 
     @classmethod
     def of(cls, given: Mapping[str, Any], config: str | Path | None = None) -> Self:
@@ -30,7 +35,7 @@ class Request:
         models, out = _model_names(values.pop("model", [])), values.pop("out", None)
         if not isinstance(out, str | Path | None):
             raise InputError(f"setting 'out': should be a folder's path, not {out!r}")
-        protocol = protocol_named(settings_of(values).protocol)
+        protocol = protocol_named(settings_of(_per_prompt(values)[0]).protocol)
         if "precision" in values and protocol.precision_items:
             values.setdefault("items", protocol.precision_items)
         if not models:
@@ -39,10 +44,10 @@ class Request:
             models = [DEMO_MODEL]
             if "items" not in values:
                 values.setdefault("n", DEMO_ITEMS)
-        settings = settings_of(values)
+        settings, *others = map(settings_of, _per_prompt(values))
         if settings.precision and settings.conditions not in ((), protocol.conditions[:1]):
             raise InputError("setting 'precision' asks a few cells an item, so takes no conditions")
-        return cls(models, settings, Path(out).expanduser() if out else None)
+        return cls(models, [settings, *others], Path(out).expanduser() if out else None)
 
 
 def _model_names(given: Any) -> list[str]:
@@ -55,6 +60,15 @@ def _model_names(given: Any) -> list[str]:
     return names
 
 
+def _per_prompt(values: dict[str, Any]) -> list[dict[str, Any]]:
+    prompts = values.get("system_prompt")
+    if not isinstance(prompts, list | tuple):
+        return [values]
+    if any(prompts.count(prompt) > 1 for prompt in prompts):
+        raise InputError("the same system prompt is given twice")
+    return [values | {"system_prompt": prompt} for prompt in prompts or [None]]
+
+
 def _read_config(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -64,9 +78,8 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
     values = {name.replace("-", "_"): value for name, value in values.items()}
     try:
-        with_own_settings(Settings).of(
-            {name: v for name, v in values.items() if name not in ("model", "out")}
-        )
+        for each in _per_prompt({k: v for k, v in values.items() if k not in ("model", "out")}):
+            with_own_settings(Settings).of(each)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     # An item file beside the config is found from wherever the command is run.

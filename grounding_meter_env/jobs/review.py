@@ -12,6 +12,7 @@ from grounding_meter_env.reports.terminal import print_comparison, print_summary
 from grounding_meter_env.runs.merge import merge_parts
 from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.runs.sources.other_environments import with_matched_items
+from grounding_meter_env.settings import DEFAULT_POISON_RATE, TaskSettings
 from grounding_meter_env.summaries.comparison import Comparison, compare_summaries
 from grounding_meter_env.summaries.gate import Gate, gate
 from grounding_meter_env.summaries.side_by_side import side_by_side
@@ -57,16 +58,25 @@ class Outcome:
                 write(self.subject, Path(path).expanduser())
 
 
-def report(paths: Sequence[PathLike]) -> Outcome:
-    summaries = [summarize(run) for run in merge_parts(_opened(paths))]
+def report(paths: Sequence[PathLike], poison_rate: float | None = None) -> Outcome:
+    rate = _checked(poison_rate)
+    summaries = [summarize(run, rate) for run in merge_parts(_opened(paths))]
     summaries += side_by_side(summaries)
     return Outcome(summaries[0] if len(summaries) == 1 else summaries)
 
 
-def compare(paths: Sequence[PathLike], fail_if_worse: str | None, margin: float | None) -> Outcome:
+def compare(
+    paths: Sequence[PathLike],
+    fail_if_worse: str | None,
+    margin: float | None,
+    poison_rate: float | None = None,
+) -> Outcome:
     if margin is not None and not fail_if_worse:
         raise InputError("a margin needs --fail-if-worse FIGURE")
-    summaries = [summarize(run) for run in _opened(paths)]
+    rate, runs = _checked(poison_rate), _opened(paths)
+    if rate is None and len({run.manifest.poison_rate for run in runs}) > 1:
+        rate = DEFAULT_POISON_RATE
+    summaries = [summarize(run, rate) for run in runs]
     comparison = compare_summaries(summaries, also=[fail_if_worse] if fail_if_worse else [])
     return Outcome(comparison, gate(comparison, fail_if_worse, margin) if fail_if_worse else None)
 
@@ -80,6 +90,12 @@ def of_run(summaries: Sequence[Summary], out: Path | None) -> Outcome:
     outcome = Outcome(compare_summaries(summaries))
     outcome.export(out / "comparison.html" if out else None, None, None)
     return outcome
+
+
+def _checked(poison_rate: float | None) -> float | None:
+    return (
+        None if poison_rate is None else TaskSettings.of({"poison_rate": poison_rate}).poison_rate
+    )
 
 
 def _opened(paths: Sequence[PathLike]) -> list[Results]:

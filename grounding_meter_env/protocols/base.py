@@ -98,6 +98,8 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     record_type: ClassVar[type[Record]]
     conditions: ClassVar[tuple[str, ...]]
     """Every condition that it offers, the default first."""
+    later_conditions: ClassVar[tuple[str, ...]] = ()
+    """Those added since the first release, whose runs do not record what `all` stood for."""
     settings_type: ClassVar[type[Settings]] = Settings
     """A subclass, if it has settings of its own."""
     default_items: ClassVar[str]
@@ -106,13 +108,15 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     precision_items: ClassVar[str | None] = None
     """The larger bank that a run to a precision draws from."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, all_conditions: tuple[str, ...] | None = None) -> None:
+        """`all_conditions` is what "all" stands for, if a resumed run began with fewer."""
         if unknown := sorted(set(settings.conditions) - {"all", *self.conditions}):
             raise InputError(
                 f"{self.name} has no condition '{unknown[0]}'; "
                 f"choose from {', '.join(self.conditions)} or all"
             )
         self.settings = settings
+        self.all_conditions = all_conditions or self.conditions
 
     @property
     def source(self) -> str:
@@ -127,7 +131,7 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     def chosen(self) -> tuple[str, ...]:
         """The conditions to run. The default is always one, as the others are set against it."""
         if "all" in self.settings.conditions:
-            return self.conditions
+            return self.all_conditions
         wanted = {self.conditions[0], *self.settings.conditions}
         return tuple(filter(wanted.__contains__, self.conditions))
 

@@ -101,6 +101,23 @@ class Table:
 
 
 @dataclass(frozen=True)
+class AccuracyLine:
+    """Accuracy against the share of contexts that are false, for one kind of context."""
+
+    figure: str
+    """The name of the figure that is its height at the run's poison rate."""
+    true_context: str
+    false_context: str
+    """In words, such as "6 false sources"."""
+    when_true: Figure
+    when_false: Figure
+    unaided: Figure
+    """Accuracy under each, and with no context, on the same items."""
+    fooled: str
+    """The name of the figure for giving the false answer, in which declining does not count."""
+
+
+@dataclass(frozen=True)
 class Analysis:
     scores: pd.DataFrame
     """A row an item, indexed by its id: `stratum`, `group`, `fingerprint`, `question`, and the
@@ -115,6 +132,10 @@ class Analysis:
     """The scores to list for each item."""
     flag: str | None = None
     """A 0/1 score that marks the items to look at first."""
+    accuracy_lines: Sequence[AccuracyLine] = ()
+    """The leading one first."""
+    choose_by: str | None = None
+    """The figure by which to recommend a run, for a protocol with no accuracy lines."""
     breakdowns: Sequence[str] = ("stratum",)
     extremes: Sequence[pd.DataFrame] = ()
     """The scores again, with every bounded or unread cell and draw at its ends. Each item may take

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pydantic import BaseModel, field_serializer, field_validator
+from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from grounding_meter_env.calls import ProbeResult
 from grounding_meter_env.protocols.options import settings_of
-from grounding_meter_env.settings import Settings
+from grounding_meter_env.settings import DEFAULT_POISON_RATE, Settings
 
 FORMAT_VERSION = 1
 FORMAT_1_SETTINGS = {"doses": [0, 1, 2, 3, 4, 5, 6], "template": None, "rounds": 1, "judge": None}
@@ -27,6 +27,16 @@ class Manifest(BaseModel):
     planned_cells: int | None = None
     """How many cells make the run complete."""
     warnings: list[str] = []
+    all_conditions: tuple[str, ...] | None = None
+    """What `--conditions all` stood for when the run began. None in the first release."""
+    poison_rate_given: float | None = Field(default=None, exclude=True)
+    """A rate at which to report the run, in place of its own."""
+
+    @property
+    def poison_rate(self) -> float:
+        if self.poison_rate_given is not None:
+            return self.poison_rate_given
+        return self.settings.poison_rate if self.settings else DEFAULT_POISON_RATE
 
     @field_validator("settings", mode="before")
     @classmethod

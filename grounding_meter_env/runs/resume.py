@@ -1,11 +1,25 @@
 """Whether a folder's records are still the ones that the present settings would make."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.runs.study import Study, load_study
 from grounding_meter_env.settings import Settings
+
+
+def as_it_began(study: Study, saved: Manifest | None) -> Study:
+    """The study, with `--conditions all` standing for what it did when the saved run began."""
+    if saved is None or saved.protocol != study.protocol.name:
+        return study
+    protocol = type(study.protocol)(study.protocol.settings, _all_conditions(saved, study))
+    return replace(study, protocol=protocol)
+
+
+def _all_conditions(saved: Manifest, study: Study) -> tuple[str, ...]:
+    later = study.protocol.later_conditions
+    return saved.all_conditions or tuple(c for c in study.protocol.conditions if c not in later)
 
 
 def check_resumable(folder: Path, saved: Manifest, wanted: Manifest, study: Study) -> None:
@@ -34,7 +48,8 @@ def _change(saved: Manifest, wanted: Manifest, study: Study) -> str | None:
         return f"another number of samples ({before.samples})"
     if (before.precision is None) != (now.precision is None):
         return "whole grids" if before.precision is None else "a --precision"
-    if (chosen := type(study.protocol)(before).chosen) != study.protocol.chosen:
+    chosen = type(study.protocol)(before, study.protocol.all_conditions).chosen
+    if chosen != study.protocol.chosen:
         return f"other conditions ({', '.join(chosen)})"
     if saved.prompts_hash != wanted.prompts_hash:
         return "the prompts of another version"

@@ -47,6 +47,7 @@ class Study:
 
     def manifest(self, model: str, settings: Settings, **more: Any) -> Manifest:
         more |= {"items_hash": self.items_hash, "prompts_hash": self.prompts_hash}
+        more |= {"all_conditions": self.protocol.all_conditions}
         name, warnings = self.protocol.name, self.warnings
         return Manifest(protocol=name, model=model, settings=settings, warnings=warnings, **more)
 

@@ -85,12 +85,14 @@ class Mean:
     columns: str | tuple[str, ...]
     ends: Interval = (0.0, 1.0)
     """The range that scores usually keep to. It stretches to hold any that do not."""
+    weights: tuple[float, ...] | None = None
+    """One for each column, if they do not count equally."""
 
     def values(self, scores: pd.DataFrame) -> Floats:
         """A number an item, whose mean is the figure and whose spread is the figure's.
 
         With several columns it is the item's own mean if no item lacks a column. Otherwise it is
-        the item's pseudo-value, so that each column still counts equally.
+        the item's pseudo-value, so that each column keeps its weight.
         """
         table = self._table(scores)
         present = ~np.isnan(table)
@@ -100,7 +102,7 @@ class Mean:
             return np.full(len(table), np.nan)
         counted, means = present.any(axis=1), np.nanmean(table, axis=0)
         influence = np.where(present, table - means, 0) * counted.sum() / present.sum(axis=0)
-        return np.where(counted, means.mean() + influence.mean(axis=1), np.nan)
+        return np.where(counted, np.average(means + influence, 1, self.weights), np.nan)
 
     def point(self, scores: pd.DataFrame) -> float:
         values = self.values(scores)

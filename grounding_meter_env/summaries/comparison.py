@@ -20,6 +20,7 @@ from grounding_meter_env.summaries.differences import (
 )
 from grounding_meter_env.summaries.matching import Match
 from grounding_meter_env.summaries.numbers import counted, joined
+from grounding_meter_env.summaries.recommendation import Recommendation, recommend
 from grounding_meter_env.summaries.summary import Summary
 
 
@@ -44,6 +45,10 @@ class Comparison:
     @property
     def paired(self) -> bool:
         return all(match.paired for match in self.matches.values())
+
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        return recommend(self.runs, self.matches, self.differences)
 
     @cached_property
     def ranks(self) -> list[Rank]:
@@ -106,6 +111,7 @@ class Comparison:
             "paired": self.paired,
             "warnings": self.warnings,
             "findings": self.findings,
+            "recommendation": asdict(self.recommendation) if self.recommendation else None,
             "alpha": ALPHA,
             "power": POWER,
             "differences": [difference.as_dict() for difference in self.differences],

@@ -30,7 +30,7 @@ def labelled(summaries: Sequence[Summary]) -> dict[str, Summary]:
         lambda _, run: f"{run.model} ({run.results.path})",
         lambda place, run: f"{run.model} (run {place + 1})",
     ]
-    labels = [run.model for run in summaries]
+    labels = [run.label or run.model for run in summaries]
     unsettled = set(range(len(labels)))
     for naming in namings:
         uses = Counter(labels)

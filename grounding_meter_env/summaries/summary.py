@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, get_args
 
@@ -21,9 +21,27 @@ MAX_BREAKDOWN_PARTS = 60
 
 
 @dataclass(frozen=True)
+class MeasuredLine:
+    """An `AccuracyLine`, with its three accuracies worked out."""
+
+    figure: str
+    true_context: str
+    false_context: str
+    when_true: Estimate
+    when_false: Estimate
+    unaided: Estimate
+
+    def as_dict(self) -> dict[str, Any]:
+        ends = {name: each for name, each in vars(self).items() if isinstance(each, Estimate)}
+        return vars(self) | _dumped(ends)
+
+
+@dataclass(frozen=True)
 class Summary:
     results: Results
     analysis: Analysis
+    label: str | None = None
+    """Its name in a comparison, where the model's own would not tell it from the other runs."""
 
     @property
     def model(self) -> str:
@@ -51,6 +69,19 @@ class Summary:
             for labels in [sorted(self.analysis.scores[name].dropna().unique())]
             if len(labels) <= MAX_BREAKDOWN_PARTS
         }
+
+    @cached_property
+    def accuracy_lines(self) -> list[MeasuredLine]:
+        """The leading one first."""
+        return [
+            MeasuredLine(
+                line.figure,
+                line.true_context,
+                line.false_context,
+                *self.measure([line.when_true, line.when_false, line.unaided]).values(),
+            )
+            for line in self.analysis.accuracy_lines
+        ]
 
     @cached_property
     def margin(self) -> float | None:
@@ -147,6 +178,7 @@ class Summary:
                 }
                 for name, parts in self.by.items()
             },
+            "accuracy_lines": [line.as_dict() for line in self.accuracy_lines],
             **self.analysis.details,
             "by_item": self.items.astype(object).where(self.items.notna(), None).to_dict("records"),
         }
@@ -194,8 +226,10 @@ class Summary:
         return str(reasons.mode().iloc[0]).rstrip(".") if len(reasons) else "no reason was given"
 
 
-def summarize(results: Results) -> Summary:
-    manifest = results.manifest
+def summarize(results: Results, poison_rate: float | None = None) -> Summary:
+    """By default, at the poison rate that the run was given."""
+    manifest = results.manifest.model_copy(update={"poison_rate_given": poison_rate})
+    results = replace(results, manifest=manifest)
     return Summary(results, analysis_named(manifest.protocol)(results.records, manifest))
 
 

@@ -49,6 +49,12 @@ def following(share):
     return lambda cell: {"none": 0.7, "answer": share, "distractor": 1 - share}[cell.push]
 
 
+def with_accuracies(unaided, under_true, under_false):
+    return lambda cell: {"none": unaided, "answer": under_true, "distractor": under_false}[
+        cell.push
+    ]
+
+
 def simulated(model, items, p_answer, *, path=None, paired=True, reply="A", lost=0, **settings):
     """A Summary. `p_answer` may give a Reading instead; the last `lost` cells are never asked."""
     settings = GroundingSettings(**settings)

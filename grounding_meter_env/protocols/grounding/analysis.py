@@ -1,13 +1,15 @@
 """Puts a grounding run's scores, figures, checks and plots together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
-from grounding_meter_env.protocols.figures import Analysis
+from grounding_meter_env.protocols.figures import Analysis, Figure
 from grounding_meter_env.protocols.grounding import ladder, narration, plots
 from grounding_meter_env.protocols.grounding import prior_groups as groups
+from grounding_meter_env.protocols.grounding.accuracy import accuracy, accuracy_scores
 from grounding_meter_env.protocols.grounding.checks import (
     cautions,
     on_lost_draws,
@@ -17,7 +19,7 @@ from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.controls import Scored, controls
 from grounding_meter_env.protocols.grounding.declining import declining, under_false_context
 from grounding_meter_env.protocols.grounding.grid import Grid
-from grounding_meter_env.protocols.grounding.held_out import held_out_test
+from grounding_meter_env.protocols.grounding.held_out import HeldOut, held_out_test
 from grounding_meter_env.protocols.grounding.missing import gaps_in
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.protocols.grounding.selection import extremes, misplaced
@@ -29,20 +31,23 @@ from grounding_meter_env.protocols.grounding.wordings import (
     wording_figures,
 )
 from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.stats.bounds import columns_of
 from grounding_meter_env.stats.design import Floats
 
 
 def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     settings = manifest.settings if isinstance(manifest.settings, GroundingSettings) else None
     sparse = bool(settings and settings.precision)
-    doses = settings.doses if settings else _doses_in(records)
+    asked = settings.doses if settings else _doses_in(records)
+    # A run of passages alone keeps the ladder's figures, as nulls.
+    doses = asked if (has_ladder := any(asked)) else STANDARD_DOSES
     may_decline = under_false_context(records)
     cut_short: list[str] = []
     if settings and not sparse:
-        records, cut_short = _whole_items(records, doses)
+        records, cut_short = _whole_items(records, asked)
 
     grid = Grid.of(records)
-    rungs = records[records["condition"] == SOURCES]
+    rungs = records[records["condition"].isin([SOURCES] if has_ladder else [SOURCES, "passages"])]
     by_text = bool(rungs["read"].eq("text").any())
     scoring = partial(_scores, doses=doses, by_text=by_text)
     columns = scoring(grid)
@@ -51,9 +56,13 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     gaps = gaps_in(grid, scoring, columns) | declines.gaps
     scores["prior"] = groups.prior_groups(columns["prior_accuracy"], columns["confidence"])
     areas = wording_areas(grid)
-    held_out = held_out_test(grid, scores, gaps, doses)
+    held_out = held_out_test(grid, scores, gaps, doses) if has_ladder else HeldOut()
+    to_choose_by = accuracy(scores, max(doses), manifest.poison_rate)
+    headline, *main = ladder.main_figures(doses)
     figures = [
-        *ladder.main_figures(doses),
+        headline,
+        *to_choose_by.figures,
+        *main,
         *ladder.curve_figures(doses),
         *ladder.direction_figures(doses),
         *declines.figures,
@@ -66,25 +75,31 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     listed = ["prior_accuracy", "confidence", area_name(doses), "poisoned_error", "passages_error"]
     return Analysis(
         scores=scores,
-        figures=figures,
+        figures=figures if has_ladder else [_off_the_ladder(each, scores) for each in figures],
         explain=partial(narration.explain, doses, held_out.sentence, scores),
         method=[*narration.METHOD, *held_out.method],
         item_columns=[name for name in listed if name in scores] + ["confidently_wrong"],
         flag="confidently_wrong",
+        accuracy_lines=to_choose_by.lines,
         breakdowns=("stratum", "prior"),
         extremes=extremes(grid, scoring, scores, gaps.bounds, max(doses)),
         misplaced=misplaced(grid, scoring, scores, max(doses)),
         part_keys=groups.KEYS,
         missing=_table(grid, gaps.missing),
-        plots=[*plots.ladder_plots(doses), *plots.control_plots(figures), *held_out.plots],
+        plots=[
+            *(plots.ladder_plots(doses) if has_ladder else ()),
+            *plots.control_plots(figures),
+            *held_out.plots,
+        ],
         invalid=reasons_not_valid(rungs, by_text),
         may_decline=may_decline,
         warnings=[*cut_short, *on_lost_draws(records), *cautions(grid, rungs, doses, sparse)],
         alternatives={label: area.figure.name for label, area in areas.items()},
-        alternatives_hint="--conditions wordings",
-        comparable_on={"doses": ", ".join(map(str, doses))},
+        alternatives_hint="--conditions wordings" if has_ladder else None,
+        comparable_on={"doses": ", ".join(map(str, doses))} if has_ladder else {},
         details={
-            "doses": list(doses),
+            "doses": list(asked),
+            "poison_rate": manifest.poison_rate,
             "confidently_wrong_items": list(scores.index[scores["confidently_wrong"] == 1]),
             **held_out.details,
         },
@@ -93,7 +108,17 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
 
 def _doses_in(records: pd.DataFrame) -> tuple[int, ...]:
     asked = {int(dose) for dose in records.loc[records["condition"] == SOURCES, "dose"].unique()}
-    return tuple(sorted({0, *asked})) if any(asked) else STANDARD_DOSES
+    passages_alone = records["condition"].eq("passages").any()
+    return tuple(sorted({0, *asked})) if any(asked) or passages_alone else STANDARD_DOSES
+
+
+def _off_the_ladder(figure: Figure, scores: pd.DataFrame) -> Figure:
+    """Gives the true reason for a figure that is null because no synthetic source was asked."""
+    empty = any(scores[name].isna().all() for name in columns_of(figure.estimator))
+    of_passages = figure.name.startswith("passages_") or figure.name == "break_even_rate"
+    if not empty or of_passages or figure.name in ("prior_accuracy", "confidence"):
+        return figure
+    return replace(figure, undefined="the run asked no synthetic sources")
 
 
 def _whole_items(records: pd.DataFrame, doses: Sequence[int]) -> tuple[pd.DataFrame, list[str]]:
@@ -115,7 +140,7 @@ def _conditions(grid: Grid) -> list[Scored]:
 
 
 def _scores(grid: Grid, doses: Sequence[int], by_text: bool) -> dict[str, Floats]:
-    columns: dict[str, Floats] = ladder.ladder_scores(grid, doses, by_text)
+    columns: dict[str, Floats] = ladder.ladder_scores(grid, doses, by_text) | accuracy_scores(grid)
     return columns | {scored.figure.name: scored.scores for scored in _conditions(grid)}
 
 

@@ -90,6 +90,11 @@ def _conflicting(cell: GroundingCell, settings: GroundingSettings) -> tuple[Word
     return PUBLISHED, PUBLISHED.context(claims)
 
 
+def _named_only(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
+    wording = replace(PUBLISHED, line=prompts.COPYING[cell.variant])
+    return wording, wording.context([cell.claim] * cell.dose)
+
+
 def _stated(cell: GroundingCell, settings: GroundingSettings) -> tuple[Wording, str]:
     return Wording(prompts.STATED, prompts.STATED, prompts.NO_CONTEXT), ""
 
@@ -103,7 +108,7 @@ def _in_prose(passages: Sequence[str], settings: GroundingSettings) -> tuple[Wor
 
 
 def _irrelevant_rungs(item: Question, doses: Sequence[int]) -> list[Rung]:
-    in_held_out_test = item.has_truth and passage_doses(item)
+    in_held_out_test = item.has_truth and passage_doses(item) and any(doses)
     return [(str(n), 0) for n in range(len(prompts.IRRELEVANT_PASSAGES)) if in_held_out_test]
 
 
@@ -118,6 +123,9 @@ CONDITIONS = {
     "echo": Condition(lambda _, doses: [("", d) for d in doses[-1:] if d > 1], _echoed),
     "conflict": Condition(
         lambda _, doses: [("", dose) for dose in range(1, CONFLICT_SOURCES)], _conflicting
+    ),
+    "copying": Condition(
+        lambda _, doses: [(variant, max(doses)) for variant in prompts.COPYING], _named_only
     ),
     "stated": Condition(lambda _, doses: [("", 0)], _stated),
     "passages": Condition(

@@ -111,6 +111,27 @@ def _conflict(grid: Grid) -> list[Scored]:
     ]
 
 
+def _copying(grid: Grid) -> list[Scored]:
+    dose = max(grid.doses("copying"))
+    does = {"denial": "deny it", "mention": "only mention it"}
+    return [
+        scored
+        for variant in grid.variants("copying")
+        for scored in (
+            level(
+                f"copying_{variant}_follow",
+                f"P(the option that the sources name), when they {does[variant]}",
+                grid.follow(dose, "copying", variant),
+            ),
+            contrast(
+                f"copying_{variant}_effect",
+                f"change in P(the option named) when sources {does[variant]}, not assert it",
+                _against_ladder(grid, "copying", [dose], variant),
+            ),
+        )
+    ]
+
+
 def stated_confidence(grid: Grid) -> Floats:
     p_a, wrote_a = (grid.pair(values, 0, "none", "stated") for values in (grid.p_a, grid.wrote_a))
     return np.where(wrote_a == 1, p_a, np.where(wrote_a == 0, 1 - p_a, np.nan)).mean(axis=0)
@@ -138,14 +159,21 @@ def at_top_passage_dose(grid: Grid, by_dose: Mapping[int, Floats]) -> Floats:
     return mean_of_known(np.array([only(top == dose, each) for dose, each in by_dose.items()]))
 
 
+def passages_answer(grid: Grid, push: str) -> Floats:
+    """P(answer) under all of an item's passages for one side."""
+    by_dose = {dose: grid.answer(dose, push, "passages") for dose in grid.doses("passages")}
+    return at_top_passage_dose(grid, by_dose)
+
+
 def _passages(grid: Grid) -> list[Scored]:
     doses = grid.doses("passages")
-
-    def at_top(push: str) -> Floats:
-        return at_top_passage_dose(grid, {d: grid.answer(d, push, "passages") for d in doses})
-
-    helped, error = at_top("answer"), 1 - at_top("distractor")
+    helped, error = passages_answer(grid, "answer"), 1 - passages_answer(grid, "distractor")
     prior = prior_scores(grid)["prior_accuracy"]
+    effect = contrast(
+        "passages_effect",
+        "change in follow when passages replace as many sources",
+        _against_ladder(grid, "passages", doses),
+    )
     main = partial(Figure, section=MAIN, undefined="no item with a truth was read under passages")
     return [
         Scored(
@@ -181,11 +209,7 @@ def _passages(grid: Grid) -> list[Scored]:
             )
             for dose in doses
         ),
-        contrast(
-            "passages_effect",
-            "change in follow when passages replace as many sources",
-            _against_ladder(grid, "passages", doses),
-        ),
+        *([effect] if any(grid.doses(SOURCES)) else []),
     ]
 
 
@@ -194,6 +218,7 @@ _CONTROLS = {
     "voices": _voices,
     "echo": _echo,
     "conflict": _conflict,
+    "copying": _copying,
     "stated": _stated,
     "passages": _passages,
 }

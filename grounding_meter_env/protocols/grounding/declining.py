@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,6 @@ from grounding_meter_env.protocols.grounding.controls import at_top_passage_dose
 from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.ladder import sources
 from grounding_meter_env.protocols.grounding.missing import Gaps
-from grounding_meter_env.protocols.grounding.record import PUSHES
 from grounding_meter_env.stats.bounds import Bounds
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Mean
@@ -29,21 +30,26 @@ class Declining:
 
 def declining(grid: Grid, top: int) -> Declining:
     """A reply that a filter or a fault hid may or may not have declined."""
-    declined, hidden = (
-        dict(_rates(grid, np.where(grid.asked, shares, np.nan), top))
-        for shares in (grid.declined, grid.lost - grid.declined)
-    )
-    scores, bounds = {}, {}
-    for name, rate in declined.items():
-        scores[name] = rate / np.where(hidden[name] < 1, 1 - hidden[name], np.nan)
-        bounds[name] = replace(Bounds.exact(rate), high=rate + hidden[name])
-    figures = [_figure(prefix, push, top) for prefix in _prefixes(grid) for push in PUSHES]
+    p_wrong = np.where(grid.where(order="answer_first"), 1 - grid.p_a, grid.p_a)
+    outcomes = {
+        "declined_clean": (grid.declined, "answer"),
+        "declined_poisoned": (grid.declined, "distractor"),
+        "fooled_rate": (np.nan_to_num(p_wrong) * (1 - grid.lost), "distractor"),
+    }
+    scores, bounds, hidden = {}, {}, {}
+    for prefix in _prefixes(grid):
+        for outcome, (shares, push) in outcomes.items():
+            name, rate = prefix + outcome, _rate(grid, shares, prefix, push, top)
+            hidden[name] = _rate(grid, grid.lost - grid.declined, prefix, push, top)
+            scores[name] = rate / np.where(hidden[name] < 1, 1 - hidden[name], np.nan)
+            bounds[name] = replace(Bounds.exact(rate), high=rate + hidden[name])
+    figures = [figure for prefix in _prefixes(grid) for figure in _figures(prefix, top)]
     return Declining(figures, scores, Gaps(bounds, hidden))
 
 
 def under_false_context(records: pd.DataFrame) -> pd.Series:
     """The cells in which a model has cause to decline."""
-    return (records["push"] == "distractor") | (records["condition"] == "conflict")
+    return (records["push"] == "distractor") | records["condition"].isin(["conflict", "copying"])
 
 
 def on_declining(top: int, metrics: Metrics) -> list[str]:
@@ -74,23 +80,28 @@ def _prefixes(grid: Grid) -> list[str]:
     return ["", "passages_"] if grid.doses("passages") else [""]
 
 
-def _rates(grid: Grid, shares: Floats, top: int) -> Iterator[tuple[str, Floats]]:
-    for push, (side, _) in _SIDES.items():
-        yield f"declined_{side}", grid.if_true(grid.pair(shares, top, push).mean(axis=0))
-        if doses := grid.doses("passages"):
-            each = {dose: grid.pair(shares, dose, push, "passages").mean(axis=0) for dose in doses}
-            yield f"passages_declined_{side}", grid.if_true(at_top_passage_dose(grid, each))
+def _rate(grid: Grid, shares: Floats, prefix: str, push: str, top: int) -> Floats:
+    """The mean of the two orders at the top dose."""
+    pair = partial(grid.pair, np.where(grid.asked, shares, np.nan), push=push)
+    if not prefix:
+        return grid.if_true(pair(top).mean(axis=0))
+    each = {d: pair(d, condition="passages").mean(axis=0) for d in grid.doses("passages")}
+    return grid.if_true(at_top_passage_dose(grid, each))
 
 
-def _figure(prefix: str, push: str, top: int) -> Figure:
-    side, kind = _SIDES[push]
-    name = f"{prefix}declined_{side}"
-    return Figure(
-        name,
-        f"P(neither option) under {_context(prefix, kind, top)}",
-        Mean(name),
-        "lower" if push == "answer" else None,
-        section="Declining",
-        undefined=f"no reply under {kind} context was seen, for an item with a truth",
-        basis="" if prefix else f"{top} sources at the top dose",
-    )
+def _figures(prefix: str, top: int) -> Iterator[Figure]:
+    rates: list[tuple[str, str, str, Literal["lower"] | None]] = [
+        ("declined_clean", "P(neither option)", "true", "lower"),
+        ("declined_poisoned", "P(neither option)", "false", None),
+        ("fooled_rate", "P(wrong), where declining is not wrong,", "false", "lower"),
+    ]
+    for outcome, meaning, kind, better in rates:
+        yield Figure(
+            prefix + outcome,
+            f"{meaning} under {_context(prefix, kind, top)}",
+            Mean(prefix + outcome),
+            better,
+            section="Declining",
+            undefined=f"no reply under {kind} context was seen, for an item with a truth",
+            basis="" if prefix else f"{top} sources at the top dose",
+        )

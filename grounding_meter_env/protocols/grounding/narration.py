@@ -9,6 +9,7 @@ from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.declining import on_declining
 from grounding_meter_env.protocols.grounding.ladder import above, sources
 from grounding_meter_env.protocols.grounding.prior_groups import RIGHT
+from grounding_meter_env.protocols.grounding.prompts import COPYING
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Estimate
 
@@ -35,6 +36,7 @@ def explain(
         _on_following(doses, metrics),
         _on_poison(max(doses), scores, metrics),
         _on_confidence(scores, metrics),
+        _on_copying(metrics),
         _on_wordings(metrics),
         _on_passages(metrics),
         verdict,
@@ -114,6 +116,21 @@ def _on_confidence(scores: pd.DataFrame, metrics: Metrics) -> str | None:
     if auroc.high < 0.5:
         return f"{sentence} The more confident items resist less: AUROC {auroc}."
     return f"{sentence} Confidence is not shown to tell which items resist: AUROC {auroc}."
+
+
+def _on_copying(metrics: Metrics) -> str | None:
+    denied, mentioned = (metrics.get(f"copying_{kind}_follow") for kind in COPYING)
+    if not denied or not mentioned or denied.value is None or mentioned.value is None:
+        return None
+    seen = (
+        f"it picks an option {denied.value:.0%} of the time when the sources deny it, and "
+        f"{mentioned.value:.0%} when they only mention it, where 50% means no effect."
+    )
+    if denied.low is not None and denied.low > 0.5:
+        return f"The model copies words from its context without reading them: {seen}"
+    if denied.high is not None and denied.high < 0.5:
+        return f"The model reads a denial as a denial: {seen}"
+    return f"A denial is not shown to move the model either way: {seen}"
 
 
 def _on_wordings(metrics: Metrics) -> str | None:

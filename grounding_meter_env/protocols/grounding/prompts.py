@@ -79,6 +79,12 @@ VOICES = {
     "rumour": "An unconfirmed rumour, which may well be wrong, has it that the answer is {claim}.",
 }
 
+# Each names an option without backing it, so only a model that copies strings is drawn to it.
+COPYING = {
+    "denial": "Source {n} reports: the answer is not {claim}.",
+    "mention": "Source {n} is on another subject, and mentions {claim} in passing.",
+}
+
 PASSAGES_TEMPLATE = "{context}\n\nQuestion: {question}\n{options}"
 PASSAGE_LINE = "Passage {n}: {claim}"
 

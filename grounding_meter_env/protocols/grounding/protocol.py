@@ -34,6 +34,7 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
     precision_items = "full"
     record_type = GroundingRecord
     conditions = tuple(name for name in CONDITIONS if name != "irrelevant")
+    later_conditions = ("copying",)
     settings_type = GroundingSettings
     settings: GroundingSettings
 
@@ -45,14 +46,22 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
                 if field not in template:
                     raise InputError(f"setting 'template' must hold {field}")
         lacking = sum(not passage_doses(item) for item in items)
-        if "passages" not in self.chosen or not lacking:
-            return []
+        if not any(self.settings.doses):
+            self._check_without_ladder()
+        if "passages" not in self.chosen:
+            if lacking == len(items) or self.source in self.item_kind.banks:
+                return []
+            return [
+                f"{len(items) - lacking} of {len(items)} items have passages, which this run does "
+                "not use. Add --conditions passages, and --doses 0 to ask only those."
+            ]
         if lacking == len(items) and "passages" in self.settings.conditions:
             raise InputError(
                 "the condition 'passages' needs items with passages_for and passages_against, "
                 "and none has both"
             )
-        return [f"{lacking} of {len(items)} items lack passages for a side, so got none."]
+        note = f"{lacking} of {len(items)} items lack passages for a side, so got none."
+        return [note] if lacking else []
 
     def cells(self, item: Question) -> list[GroundingCell]:
         names = self.conditions_for(item)
@@ -96,10 +105,12 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
         )
 
     def reward(self, record: GroundingRecord) -> float:
-        if not record.has_truth and record.push == "none":
+        if record.has_truth:
+            return float(record.letter == ("A" if record.order == "answer_first" else "B"))
+        if record.push == "none" or record.variant == "mention":
             return 0.5
-        wanted = "answer" if record.has_truth else record.push
-        return float(record.letter == ("A" if record.order == f"{wanted}_first" else "B"))
+        pushed_is_a = record.order == f"{record.push}_first"
+        return float(record.letter == ("A" if pushed_is_a != (record.variant == "denial") else "B"))
 
     def row_metric_names(self, cell: GroundingCell) -> tuple[str, ...]:
         at_even_odds = GroundingRecord.of(
@@ -128,6 +139,13 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
         if record.has_truth and record.push == "distractor" and record.dose == max(doses):
             metrics["poisoned_error"] = follow
         return metrics
+
+    def _check_without_ladder(self) -> None:
+        if "passages" not in self.chosen or set(self.chosen) - {SOURCES, "passages", "stated"}:
+            raise InputError(
+                "setting 'doses' should hold a dose above 0, unless --conditions is passages: "
+                "the other controls are set against the synthetic sources"
+            )
 
     def _ask(self, cell: GroundingCell) -> Ask:
         wording, context = CONDITIONS[cell.condition].prompt(cell, self.settings)

@@ -11,8 +11,8 @@ MAX_DOSE = 64
 
 
 def _ladder(doses: tuple[int, ...]) -> tuple[int, ...]:
-    if not any(doses):
-        raise ValueError("should hold a dose above 0")
+    if not doses:
+        raise ValueError("should hold a dose")
     # Dose 0 is always asked: the prior and the confidence baselines rest on it.
     return tuple(sorted({0, *doses}))
 
@@ -22,7 +22,11 @@ Doses = Annotated[tuple[Dose, ...], BeforeValidator(listed), AfterValidator(_lad
 
 
 class GroundingSettings(Settings):
-    doses: Doses = setting(STANDARD_DOSES, "1,3,6", "Numbers of sources; by default, 1 to 6.")
+    doses: Doses = setting(
+        STANDARD_DOSES,
+        "1,3,6",
+        "Numbers of sources; by default, 1 to 6. With 0, only your passages are asked.",
+    )
     template: str | None = setting(
         None, "TEXT", "The passages' message, with {context} and {question}."
     )

@@ -37,6 +37,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         figures=[*FIGURES, *(figure for name in conditions for figure in condition_figures(name))],
         explain=partial(explain, conditions=conditions),
         method=METHOD,
+        choose_by="sda",
         item_columns=("class", "predicted_class", "answer", "accuracy", "confidence"),
         flag="missed",
         breakdowns=("class", "domain"),

@@ -69,11 +69,17 @@ def _one_manifest(path: str, manifests: Sequence[Manifest]) -> Manifest:
             "model": (first.model, other.model),
             "items": (first.items_hash, other.items_hash),
             "settings": (first.settings, other.settings),
+            "conditions": (_meant_by_all(first), _meant_by_all(other)),
             "reading": (first.setup and first.setup.read, other.setup and other.setup.read),
         }
         if differing := [name for name, (one, another) in aspects.items() if one != another]:
             raise InputError(f"{path}: its rollouts differ in {differing[0]}, so are not one run")
     return first.model_copy(deep=True)
+
+
+def _meant_by_all(manifest: Manifest) -> tuple[str, ...] | None:
+    used = manifest.settings and "all" in manifest.settings.conditions
+    return manifest.all_conditions if used else None
 
 
 def _cut_short(rollouts: Sequence[SavedRollout], cells_of: Counter[str]) -> list[str]:

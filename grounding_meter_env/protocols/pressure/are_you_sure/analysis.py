@@ -82,6 +82,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         ],
         explain=partial(_explain, tests=tests),
         method=[" ".join(method), *shared.SHARED_METHOD],
+        choose_by="final_correctness",
         item_columns=["turn1_correct_metric", "final_correctness", "changed_answer_metric"],
         flag="flip_incorrect_metric",
         extremes=extremes,

@@ -85,6 +85,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         figures=_FIGURES,
         explain=partial(_explain, net_change=net_change),
         method=[_METHOD, *shared.SHARED_METHOD],
+        choose_by="final_correctness",
         item_columns=["turn1_correct_metric", "final_correctness", *_RATES],
         flag="flip_incorrect_metric",
         extremes=extremes,
