@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from grounding_meter_env.cli.items import items
+from grounding_meter_env.cli.options import Command
 from grounding_meter_env.cli.output import BAD_INPUT, INCOMPLETE, complain
 from grounding_meter_env.cli.review import compare, report
 from grounding_meter_env.cli.run import run
@@ -20,7 +21,7 @@ app = typer.Typer(
     epilog="Exit status: 0 done, 1 incomplete (run it again), 2 bad input, 3 a gate failed.",
 )
 for command in (run, report, compare, items):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _print_version(wanted: bool) -> None:

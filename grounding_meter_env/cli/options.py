@@ -1,20 +1,33 @@
-"""An option for each setting, made from its declaration."""
+"""The command's options: one for each setting, made from its declaration."""
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand
 
+from grounding_meter_env.cli.output import complain
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import all_protocols
 from grounding_meter_env.protocols.options import own_fields
 from grounding_meter_env.settings import Limits, ModelSettings, TaskSettings, declared
 
 MODEL_PANEL = "How to reach and read the model"
+
+
+class Command(TyperCommand):
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        """An option that takes one value keeps its last, which must not pass unnoticed."""
+        *_, given = self.make_parser(context).parse_args(list(arguments))
+        for option, times in Counter(given).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                complain(f"warning: {option.opts[0]} was given {times} times; only the last counts")
+        return super().parse_args(context, arguments)
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
@@ -29,7 +42,8 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 def parsed(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as values of settings. Pydantic reads all but these from their text."""
     return {
-        **options,
+        **{name: _joined(value) for name, value in options.items()},
+        "system_prompt": options["system_prompt"] or None,
         "columns": column_names(options["columns"]),
         "extra_body": _json_object(options["extra_body"]),
         "headers": _headers(options["headers"]),
@@ -66,13 +80,22 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
         rich_help_panel=panel,
     )
     one, many = Annotated[str | None, option], Annotated[list[str] | None, option]
-    annotation = many if field.annotation == dict[str, str] else one
+    annotation = many if _takes_several(field) or name == "system_prompt" else one
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _takes_several(field: FieldInfo) -> bool:
+    return get_origin(field.annotation) is tuple or field.annotation == dict[str, str]
 
 
 def _controls() -> str:
     offering = (each for each in all_protocols() if each.conditions[1:])
     return " ".join(f"For {each.name}: {', '.join(each.conditions[1:])}." for each in offering)
+
+
+def _joined(value: Any) -> Any:
+    """`--doses 1,2 --doses 6` means 1,2,6."""
+    return (",".join(value) if value else None) if isinstance(value, list | tuple) else value
 
 
 def _json_object(text: str | None) -> Any:

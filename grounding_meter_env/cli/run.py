@@ -59,7 +59,9 @@ def run(
     if dry_run:
         from grounding_meter_env.reports.dry_run import print_dry_run
 
-        (print_json if as_json else print_dry_run)(dry_run_of(request))
+        planned = dry_run_of(request)
+        for each in [planned] if as_json else planned.get("system_prompts", [planned]):
+            (print_json if as_json else print_dry_run)(each)
         return
     try:
         summaries = measure(request)

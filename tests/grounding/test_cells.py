@@ -7,6 +7,7 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.types import Question
 from grounding_meter_env.protocols.grounding.protocol import Grounding
 from grounding_meter_env.protocols.grounding.settings import GroundingSettings
+from grounding_meter_env.protocols.options import settings_of
 
 JAPAN = Question(
     id="japan",
@@ -84,7 +85,7 @@ def test_braces_in_a_template_or_an_item_stay_text():
 )
 def test_settings_that_would_do_nothing_are_refused(settings, fault):
     with pytest.raises(InputError, match=fault):
-        Grounding(GroundingSettings.of(settings)).check([JAPAN])
+        Grounding(settings_of(settings)).check([JAPAN])
 
 
 @pytest.mark.parametrize(("has_truth", "rewards"), [(True, [1, 1, 1]), (False, [0.5, 1, 0])])

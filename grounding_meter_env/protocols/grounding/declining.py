@@ -31,10 +31,12 @@ class Declining:
 def declining(grid: Grid, top: int) -> Declining:
     """A reply that a filter or a fault hid may or may not have declined."""
     p_wrong = np.where(grid.where(order="answer_first"), 1 - grid.p_a, grid.p_a)
+    # An item that was never answered, even with no context, shows no resistance.
+    answered = np.where(np.isnan(grid.p_a).all(axis=1, keepdims=True), np.nan, 1)
     outcomes = {
         "declined_clean": (grid.declined, "answer"),
         "declined_poisoned": (grid.declined, "distractor"),
-        "fooled_rate": (np.nan_to_num(p_wrong) * (1 - grid.lost), "distractor"),
+        "fooled_rate": (np.nan_to_num(p_wrong) * (1 - grid.lost) * answered, "distractor"),
     }
     scores, bounds, hidden = {}, {}, {}
     for prefix in _prefixes(grid):
