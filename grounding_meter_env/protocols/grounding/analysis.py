@@ -50,12 +50,13 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     rungs = records[records["condition"].isin([SOURCES] if has_ladder else [SOURCES, "passages"])]
     by_text = bool(rungs["read"].eq("text").any())
     scoring = partial(_scores, doses=doses, by_text=by_text)
-    columns = scoring(grid)
+    areas = wording_areas(grid)
+    conditions = _conditions(grid, areas)
+    columns = scoring(grid, conditions=conditions)
     declines = declining(grid, max(doses))
     scores = _table(grid, columns | declines.scores)
     gaps = gaps_in(grid, scoring, columns) | declines.gaps
     scores["prior"] = groups.prior_groups(columns["prior_accuracy"], columns["confidence"])
-    areas = wording_areas(grid)
     held_out = held_out_test(grid, scores, gaps, doses) if has_ladder else HeldOut()
     to_choose_by = accuracy(scores, max(doses), manifest.poison_rate)
     headline, *main = ladder.main_figures(doses)
@@ -67,7 +68,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         *ladder.direction_figures(doses),
         *declines.figures,
         *ladder.baseline_figures(doses),
-        *(scored.figure for scored in _conditions(grid)),
+        *(scored.figure for scored in conditions),
         *wording_figures(areas),
         *held_out.figures,
         *ladder.check_figures(by_text),
@@ -134,14 +135,17 @@ def _whole_items(records: pd.DataFrame, doses: Sequence[int]) -> tuple[pd.DataFr
     return records[~records["item"].isin(cut)], [warning]
 
 
-def _conditions(grid: Grid) -> list[Scored]:
-    areas = wording_areas(grid)
+def _conditions(grid: Grid, areas: dict[str, Scored]) -> list[Scored]:
     return [*controls(grid), *wording_effect(areas), *areas.values()]
 
 
-def _scores(grid: Grid, doses: Sequence[int], by_text: bool) -> dict[str, Floats]:
+def _scores(
+    grid: Grid, doses: Sequence[int], by_text: bool, conditions: list[Scored] | None = None
+) -> dict[str, Floats]:
+    if conditions is None:
+        conditions = _conditions(grid, wording_areas(grid))
     columns: dict[str, Floats] = ladder.ladder_scores(grid, doses, by_text) | accuracy_scores(grid)
-    return columns | {scored.figure.name: scored.scores for scored in _conditions(grid)}
+    return columns | {scored.figure.name: scored.scores for scored in conditions}
 
 
 def _table(grid: Grid, columns: dict[str, Floats]) -> pd.DataFrame:
