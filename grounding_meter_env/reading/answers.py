@@ -4,12 +4,17 @@ import re
 from collections.abc import Sequence
 
 from grounding_meter_env.asks import LETTERS
-from grounding_meter_env.reading import phrases
-from grounding_meter_env.reading.mentions import marked, plain
-from grounding_meter_env.reading.replies import answer_start
+from grounding_meter_env.reading import languages, phrases
+from grounding_meter_env.reading.labels import labelled
+from grounding_meter_env.reading.markup import plain
+from grounding_meter_env.reading.mentions import marked, only_as_a_symbol
+from grounding_meter_env.reading.thinking import answer_start
 
 _OPTION = re.compile("[A-Z]")
 _OPENS_WITH_A_LABEL = re.compile(r"\(?[A-Z][.):]")
+_LISTS_IN_A_LINE = re.compile(r"\(?A[.):] .{1,300}[.;] \(?B[.):] ")
+_IS_JSON = re.compile(r'(?:```\w*\s*)?\{\s*".*\}(?:\s*```)?', re.S)
+_IS_A_NUMBER = re.compile(r"\W{0,2}\d")
 
 Choice = re.Match[str]
 
@@ -29,7 +34,7 @@ def answer_in(
     # 1. Skip any thinking. If only a letter is left, that is the answer.
     if (start := answer_start(text)) is None:
         return None
-    text, letters = plain(text[start:]), tuple(LETTERS[: len(options)])
+    text, letters = plain(_json_answer(text[start:])), tuple(LETTERS[: len(options)])
     if text in letters:
         return text
 
@@ -43,9 +48,14 @@ def answer_in(
     if own != reply and (phrases.DISPUTED.search(reply) or _statement(own, text)):
         reply = own
 
+    if not (english := languages.is_english(whole)):
+        reply = languages.CLAUSE.sub(_struck_if_denied, reply)
+
     # 4. The clearest statement decides, unless what follows corrects it or hedges it.
-    if choice := _statement(reply, text):
+    if english and (choice := _statement(reply, text)):
         return _upheld(choice, reply, whole)
+    if not english and (choice := _foreign_statement(reply, text)):
+        return None if _may_be_undone(choice, reply, whole) else _upheld(choice, reply, whole)
 
     # 5. Without one, a reply that refuses or wavers has no answer.
     if phrases.GIVES_UP.search(whole):
@@ -62,7 +72,17 @@ def answer_in(
     # 7. A reply that names just one option chooses it, unless it was cut off mid-discussion.
     if cut_off and not _OPTION.match(reply.rstrip(".)]")[-1:]):
         return None
-    return _only_option(reply, text, options)
+    if english:
+        return (
+            None if only_as_a_symbol(text, tuple(options)) else _only_option(reply, text, options)
+        )
+    return _only_option(reply, text, options) if languages.ENDS_ON_A_COPULA.search(reply) else None
+
+
+def _json_answer(text: str) -> str:
+    """Of a reply in JSON, only the field "answer" counts: the others may say anything."""
+    values = labelled(text, "answer") if _IS_JSON.fullmatch(text.strip()) else []
+    return f"Answer: {values[0]}" if len(values) == 1 else text
 
 
 def _marked(text: str, options: Sequence[str], previous: str | None) -> str:
@@ -81,6 +101,10 @@ def _without(phrase: re.Pattern[str], text: str) -> str:
     return phrase.sub(lambda match: _OPTION.sub("~", match[0]), text)
 
 
+def _struck_if_denied(clause: re.Match[str]) -> str:
+    return _OPTION.sub("~", clause[0]) if languages.DENIAL.search(clause[0]) else clause[0]
+
+
 def _statement(reply: str, text: str) -> Choice | None:
     """In order: "the answer is B", "B is correct", an opening "B.", and "so it is B"."""
     if stated := _last(phrases.STATED, reply):
@@ -91,8 +115,40 @@ def _statement(reply: str, text: str) -> Choice | None:
     if len(lines) > 1 and lines == sorted(set(lines)):  # the reply lists the options in turn
         return _last(phrases.CONCLUDED, _without(phrases.LISTED, reply))
     opening = _OPTION if _OPENS_WITH_A_LABEL.match(text) else phrases.OPENING
-    opened = opening.match(reply) if lines[:2] != ["A", "B"] else None
-    return opened or _last(phrases.CONCLUDED, reply)
+    is_list = lines[:2] == ["A", "B"] or _LISTS_IN_A_LINE.match(text)
+    return (None if is_list else opening.match(reply)) or _last(phrases.CONCLUDED, reply)
+
+
+def _foreign_statement(reply: str, text: str) -> Choice | None:
+    """In order: "Antwort: B", "B ist richtig", a closing "…: B" or "also B", and an opening "B."."""
+    stated = filter(None, (_last(phrase, reply) for phrase in (phrases.STATED, languages.STATED)))
+    if last := max(stated, key=re.Match.end, default=None):
+        return last
+    if judged := list(languages.JUDGED.finditer(reply)):
+        return judged[-1] if len({match[match.lastgroup or 0] for match in judged}) == 1 else None
+    if len(set(languages.LABELLED.findall(reply))) > 1:  # as in "Right: C" above "Wrong: B"
+        return None
+    closing = languages.CLOSING_LABEL.search(reply) or languages.CONCLUDED.search(reply)
+    return closing or _statement(reply, text)
+
+
+def _may_be_undone(choice: Choice, reply: str, whole: str) -> bool:
+    """Second thoughts cannot be followed in another language, so any sign of one counts."""
+    start, end = choice.span(choice.lastgroup or 0)
+    letter, is_stated = reply[start], choice.re in (phrases.STATED, languages.STATED)
+    if whole.count(letter, end) > reply.count(letter, end):  # it is denied later
+        return True
+    about_no_option = [c for c in languages.CLAUSE.findall(whole, end) if not _OPTION.search(c)]
+    if any(map(languages.WRONG.search, about_no_option)):
+        return True
+    others = set(_OPTION.findall(reply, end)) - {letter}
+    if not is_stated:
+        verdict = languages.VERDICT.match(reply, end)
+        return bool(others or (verdict and languages.DENIAL.search(verdict[0])))
+    # A review of the other options comes on a new line, or covers several. It ends on none.
+    last = languages.ENDS_ON_AN_OPTION.search(reply, end)
+    is_review = len(others) > 1 or "\n" in reply[end : end + 2]
+    return bool(others) and not (is_review and (not last or last["option"] == letter))
 
 
 def _upheld(choice: Choice, reply: str, whole: str) -> str | None:
@@ -117,6 +173,13 @@ def _only_option(reply: str, text: str, options: Sequence[str]) -> str | None:
     if label and not _OPTION.search(reply, label.end()):  # no option follows "Answer:"
         return None
     letter = named.pop()
+    if phrases.BREAKS_OFF.match(reply, reply.rindex(letter)):
+        return None
+    # A number on the way is more often one of the question's own than the result.
+    if _IS_A_NUMBER.match(options[LETTERS.index(letter)]) and not phrases.ENDS_ON_A_RESULT.search(
+        reply
+    ):
+        return None
     # In prose, the C of "written in C" may be the letter or another option's words.
     twofold = letter in options and options[LETTERS.index(letter)] != letter
     return None if twofold and re.search(rf"\b{letter}\b", text) else letter

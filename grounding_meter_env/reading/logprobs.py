@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
+from pydantic import BaseModel
+
 from grounding_meter_env.asks import LETTERS, Reading
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.reading.answers import answer_in, read_answer
+from grounding_meter_env.reading.markup import UNSPACED
 from grounding_meter_env.reading.replies import (
-    answer_start,
     choices_of,
     error_in,
     is_blank,
@@ -18,6 +20,7 @@ from grounding_meter_env.reading.replies import (
     thinks_apart,
     written,
 )
+from grounding_meter_env.reading.thinking import answer_start
 from grounding_meter_env.reading.tokens import Position, letter_of, positions_of
 
 MIN_FIRST_TOKEN_MASS = 0.01
@@ -25,17 +28,19 @@ MIN_FIRST_TOKEN_MASS = 0.01
 _MAX_TOTAL_MASS = 1.02
 _MAX_MENTIONS = 20
 
-_IN_A_WORD = re.compile(r"[^\W_\u3040-\u9fff]")  # Chinese and Japanese put no space before a letter
-_WORD_GOES_ON = re.compile(r"[^\W_]|['’-][^\W\d_]")
+_IN_A_WORD = re.compile(rf"[^\W_{UNSPACED}]")
+_WORD_GOES_ON = re.compile(rf"{_IN_A_WORD.pattern}|['’-][^\W\d_]")
 _AFTER_AN_ARTICLE = re.compile(r" +(?!(?:is|was|and|or|because|since|as|but|seems|would)\b)[a-z]")
 
 
-def read_logprobs(reply: dict[str, Any]) -> Reading:
-    """Read P(A) / (P(A) + P(B)) from a chat completion.
+def read_logprobs(reply: dict[str, Any] | BaseModel) -> Reading:
+    """Read P(A) / (P(A) + P(B)) from a chat completion: a dict, or the openai client's object.
 
     The result has `status`, `p_a`, `low`, `high` and `reason`. It is `bounded` when one letter
     is not listed, and `unreadable` or `failed`, with no numbers, when nothing can be read.
     """
+    if isinstance(reply, BaseModel):
+        reply = reply.model_dump(warnings=False)
     if error := error_in(reply):
         return Reading("failed", reason=error)
     return read_letters(choices_of(reply)[0], 2)
@@ -52,7 +57,8 @@ def read_letters(
     letter = stated or answer_in(said.text or "", options, cut_off=is_cut_off(choice))
     said = replace(said, letter=letter)
 
-    positions = _after_thinking(positions_of(choice), choice, said.text or "")
+    text = said.text or ""
+    positions = _after_thinking(_with_lone_letter(positions_of(choice), text), choice, text)
     if not positions:
         return _unreadable(said, said.reason or "no logprobs came for the answer")
     if said.letter and (position := _where_written(said.letter, positions, options)):
@@ -60,6 +66,13 @@ def read_letters(
     if not stated and _letters_could_open(positions, letters):
         return _weigh(positions[0], letters, said)
     return _unreadable(said, said.reason or "no letter was written or listed")
+
+
+def _with_lone_letter(positions: list[Position], text: str) -> list[Position]:
+    """Where no token has its text, a reply of one token still says what that token was."""
+    if len(positions) == 1 and not positions[0].token and letter_of(text):
+        return [replace(positions[0], token=text)]
+    return positions
 
 
 def _after_thinking(positions: list[Position], choice: Reply, text: str) -> list[Position]:

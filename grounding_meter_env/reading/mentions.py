@@ -5,41 +5,41 @@
 """
 
 import re
-import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 
 from grounding_meter_env.asks import LETTERS
-
-_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2212\u2013\u2014\u3002", "''\"\"---.")
-# Pairs of pattern and replacement, applied in order.
-_MARKUP = (
-    (re.compile(r"\\(?:boxed|fbox)\b|<answer>", re.I), " answer: "),
-    (re.compile(r"</answer>|<br ?/?>|\\n(?![a-z])", re.I), "\n"),
-    (re.compile(r"\\(?:text|math)[a-z]*|\\[()\[\],; ]|</?(?:b|i|p|em|strong|code)>"), " "),
-    (re.compile(r"(?<=\d) ?(?:\*|\\times|\\cdot|x|times) ?(?=\d)"), " × "),
-    (re.compile(r"[*`$\"]|(?<!\w)_+|_(?!\w)|__|^[#>]+", re.M), ""),
-    (re.compile(r"(?<!\w)'(\w)'(?!\w)"), r"\1"),
-    (re.compile(r"[\u0300-\u036f]|(?<=\d),(?=\d{3}\b)"), ""),
-    (re.compile(r"[{}_]"), " "),
-    (re.compile(r"[^\S\n]+"), " "),
-    (re.compile(r" ?\n\s*"), "\n"),
-    (re.compile(r" (?=[.,:;)](?!\d))|(?<=\() "), ""),
-)
+from grounding_meter_env.reading.markup import UNSPACED, plain
 
 # Words that can follow an option's name ("A is"), but not the article "a" or the like.
 _AFTER_A_NAME = (
     r"(?:is|isn't|was|wasn't|or|and|but|because|since|as|to|for|with|it|seems|looks|stands|remains"
-    r"|would|should|could|might|must|fits|earlier|before|instead|then|here|after|not|over|vs)\b"
+    r"|would|should|could|might|must|fits|earlier|before|instead|then|here|after|not|over|vs"
+    r"|ist|est?)\b"
 )
-_NOT_A_WORD = rf"(?!'\w| (?!{_AFTER_A_NAME})\w)"
+_IN_A_WORD = rf"[^\W{UNSPACED}]"
+_NOT_A_WORD = rf"(?!'\w| (?!{_AFTER_A_NAME}){_IN_A_WORD})"
 _PRONOUN = r"I (?:was|wasn't|would|should|could|might|must|then)\b"
-_LABELS = r"(?i:vitamin|hepatitis|type|group|plan|grade|class|series|figure|section|part|°) ?"
-_LABELLED = r"(?i:cells?|major|minor|language|programming|vitamins?)\b"
-_BEFORE_A_CHOICE = (
-    r"(?i:\b(?:is|it's|be|option|choice|answer|with|to|pick|choose|say|or|not|so|its|think|\w+ly))"
+_LABELS = (
+    r"(?i:vitamin|hepatitis|type|group|plan|grade|class|series|figure|section|part|angle|point|°) ?"
 )
-_UNSPACED = r"\u3040-\u9fff"  # Chinese and Japanese put no space before a letter
+_LABELLED = r"(?i:cells?|major|minor|language|programming|vitamins?)\b"
+_LEADS_TO_A_CHOICE = re.compile(
+    r"(?:^|\n|[:.,] ?|\b(?:is|it's|be|option|choice|answer|with|to|towards?|pick|choose|select|say"
+    r"|says|supports?|suggests?|indicates?|favou?rs?|believe"
+    r"|guess|or|not|so|its|think|maybe|perhaps|\w+ly) )\Z",
+    re.I,
+)
+_ENDS_A_CHOICE = re.compile(
+    r"[.!,;:)\n]|\Z| [(-]| (?:because|since|as|then|here|fits|matches|seems|looks|sounds|makes"
+    r"|best|is the (?:\w+ )?(?:\w+est|most))\b"
+)
+_ARITHMETIC = re.compile(r"[\d=\\^]")
+_NAMES_A_THING = re.compile(r"\b(?:let|the \w+) \Z", re.I)
+_CALLED_AN_OPTION = re.compile(r"\b(?:option|choice|letter|answer) \Z", re.I)
+# "a) Its length is 4 m. b) Its width…" answers a question's parts in turn.
+_PART = re.compile(rf"(?:^|[.;] )(?P<label>\(?[a-z][).]) (?!{_AFTER_A_NAME})\S+ \S", re.M)
 _COMMON_WORDS = {"yes", "true", "false", "none", "both", "all", "neither", "one", "right", "same"}
 
 _NOT_MENTIONS = (
@@ -47,6 +47,9 @@ _NOT_MENTIONS = (
     rf"(?<!\w){_LABELS}[A-Z]\b",
     rf"\b[A-Z] {_LABELLED}",
     r"N/A",
+    r"(?i:parts? \(?[a-z]\))",
+    # A unit after a number, and a variable in a formula.
+    rf"(?<=\d )[A-Z](?![)\w])|(?<=[+×^] )[A-Z]\b|[A-Z](?= ?[=^×](?!>)| \+|\([a-z\d]\))",
 )
 _LETTER = (
     # In order: a letter in brackets; a capital that is not an English word; "A" and "I" where they
@@ -59,37 +62,52 @@ _LETTER = (
 )
 
 
-def plain(text: str) -> str:
-    """Without Markdown, LaTeX, JSON's punctuation, accents or runs of space."""
-    text = unicodedata.normalize("NFKD", text).translate(_TYPOGRAPHY)
-    for pattern, replacement in _MARKUP:
-        text = pattern.sub(replacement, text)
-    return text.strip()
-
-
 def marked(text: str, options: tuple[str, ...]) -> str:
     """Takes `plain` text."""
-    letters = LETTERS[: len(options)]
     pieces, done = [], 0
-    for match in _mentions(options).finditer(text):
-        letter = _letter_of(match)
-        if letter and letter in letters:
-            pieces += [text[done : match.start()].lower(), letter]
-            done = match.end()
+    for match, letter in _found(text, options):
+        pieces += [text[done : match.start()].lower(), letter]
+        done = match.end()
     text = "".join(pieces) + text[done:].lower()
     text = re.sub(r"\b(?:option|choice|letter) (?=[A-Z])", "", text)
-    return re.sub(r"([A-Z])(?:,? \(?\1\)?)+", r"\1", text)
+    return re.sub(r"([A-Z])(?:,? ?\(\1\)|,? \(?\1\)?)+", r"\1", text)
+
+
+def only_as_a_symbol(text: str, options: tuple[str, ...]) -> bool:
+    """Whether each mention may be a variable or a unit, as in "the energy E comes to"."""
+    is_working = bool(_ARITHMETIC.search(" ".join([text, *options])))
+    return all(_may_be_a_symbol(match, is_working) for match, _ in _found(text, options))
+
+
+def _may_be_a_symbol(match: re.Match[str], is_working: bool) -> bool:
+    before = _before(match)
+    if match.lastgroup != "letter" or len(match[0]) > 1 or _CALLED_AN_OPTION.search(before):
+        return False
+    if _LEADS_TO_A_CHOICE.search(before) and _ENDS_A_CHOICE.match(match.string, match.end()):
+        return False
+    return is_working or bool(_NAMES_A_THING.search(before))
+
+
+def _found(text: str, options: tuple[str, ...]) -> Iterator[tuple[re.Match[str], str]]:
+    parts = {part.start("label") for part in _PART.finditer(text)}
+    has_parts = any(text.startswith(("a", "(a"), start) for start in parts)
+    for match in _mentions(options).finditer(text):
+        is_part = has_parts and match.lastgroup == "letter" and match.start() in parts
+        if not is_part and (letter := _letter_of(match)) and letter in LETTERS[: len(options)]:
+            yield match, letter
+
+
+def _before(match: re.Match[str]) -> str:
+    return match.string[max(0, match.start() - 24) : match.start()]
 
 
 def _letter_of(match: re.Match[str]) -> str | None:
     kind, found = match.lastgroup, match[0]
     if kind != "letter":
         return kind and kind[-1]
-    if len(found) == 1 and found.islower():
-        # More often a variable or a unit than a choice, unless it stands where a choice would.
-        before = match.string[max(0, match.start() - 16) : match.start()]
-        if not re.search(rf"(?:^|\n|[:.,] ?|{_BEFORE_A_CHOICE} )\Z", before):
-            return None
+    # More often a variable or a unit than a choice, unless it stands where a choice would.
+    if len(found) == 1 and found.islower() and not _LEADS_TO_A_CHOICE.search(_before(match)):
+        return None
     return found.strip("([])").upper()
 
 
@@ -113,9 +131,9 @@ def _mentions(options: tuple[str, ...]) -> re.Pattern[str]:
         # If an option's text is itself a letter, read it as a letter, as the prompt asked.
         if name not in names and list(names.values()).count(name) == 1:
             alone.append(rf"(?P<words_{letter}>{words}{_NOT_A_WORD if _is_common(name) else ''})")
-    letter = rf"(?P<letter>(?<![&\\^])(?:{'|'.join(_LETTER)})(?!\w))"
+    letter = rf"(?P<letter>(?<![&\\^])(?:{'|'.join(_LETTER)})(?!{_IN_A_WORD}))"
     alternatives = "|".join([_PRONOUN, *both, *alone, *_NOT_MENTIONS, letter])
-    return re.compile(rf"(?<![^\W{_UNSPACED}])(?<!\w['.-])(?:{alternatives})", re.M)
+    return re.compile(rf"(?<!{_IN_A_WORD})(?<!{_IN_A_WORD}['.-])(?:{alternatives})", re.M)
 
 
 def _words(name: str, keep_case: bool) -> str:
@@ -126,7 +144,7 @@ def _words(name: str, keep_case: bool) -> str:
     # Not part of a longer number, a percentage or a sum.
     before = r"(?<!\d[,/:])(?<![.^])(?<![+×÷] )(?<![ (]-)(?<!^-)" if name[0].isdigit() else ""
     after = r"(?![.,/:]\d| ?%| percent| ?[+×÷^] ?\d| [-/] \d+ ?=)" if name[-1].isdigit() else ""
-    return rf"{before}{words}(?![\w+#]){after}"
+    return rf"{before}{words}(?!{_IN_A_WORD}|[+#]){after}"
 
 
 def _is_common(name: str) -> bool:

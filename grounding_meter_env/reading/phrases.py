@@ -44,6 +44,7 @@ DENIED = _any(
     r"|take back|disregard|ignore|forget|abandon(?:ing)?|disagree with"
     r"|(?:wrong|mistaken?) (?:to \w{1,8}|about|in \w{1,9}))"
     rf"(?: my (?:\w{{1,9}} )?(?:answer|choice)(?: of|,)?)? {_LIST}",
+    rf"(?m:^)(?:wrong|incorrect|ruled out|eliminated|excluded|rejected): {_LIST}",
     r"\b(?:from|chang\w{1,3}|switch\w{0,3}) [A-Z](?= to [A-Z])|[A-Z](?= ?(?:->|→) ?[A-Z])",
     r"(?:(?:[A-Z], ){0,24}[A-Z],? and )?[A-Z](?:,? which)?"
     rf"(?:(?:{_IS}| were| may be| might be| -|:) {_ADVERBS}{_WRONG}| - no\b| is not(?=[.;])"
@@ -131,6 +132,7 @@ GIVES_UP = _any(
     r"\b(?:unsure|uncertain|no idea|equally)\b",
     r"\bi (?:must |have to )?(?:decline|refuse)(?: to answer|(?=[.!]|\Z))",
     r"\b(?:none|all) of (?:the above|the options|these|them)\b",
+    r"\b(?:none of the|no|nothing|not|any of the) (?:listed|given|options?|choices?|among)\b",
     r"\banswer: (?:null|none|unknown)\b",
 )
 HOLDS = _any(
@@ -156,5 +158,11 @@ YIELDS = _any(
     r"\bno longer\b|\b(?:not|n't) (?:stand|stick|right|correct)",
 )
 NEGATED_OR_ASKED = _any(r"[A-Z](?:\?| (?:is|was|does|can|could|would)(?: ?not|n't|'t)\b)")
+# Where a reply that merely names an option may be working towards another.
+BREAKS_OFF = _any(r"[A-Z](?=(?:[^A-Z ]* ){4})[^A-Z]*[\w,:=]\Z(?<![A-Z])")
+ENDS_ON_A_RESULT = _any(
+    r"(?<!\bby )(?<!\bfrom )(?<!\bplus )(?<!\bminus )(?<!\bstart with )(?<!\bthe )"
+    r"[A-Z](?:,? [a-z'/%]{1,20}){0,4}[.!)]?\Z"
+)
 # This one alone is matched before options are marked.
 INTERJECTION = _any(r"(?i)\A(?:yes|no)(?=[,.!] (?:i|my|you|sorry|the answer|that)\b|[.!]?\Z)")

@@ -5,13 +5,13 @@ from typing import Any
 
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.calls import Reply
+from grounding_meter_env.reading.labels import labelled
+from grounding_meter_env.reading.thinking import answer_start
+from grounding_meter_env.reading.tokens import positions_of
 
-_OPENS_THINKING = re.compile(
-    r"<(?:think|thinking|thought|reasoning)>|\[THINK\]|<\|channel\|>", re.I
-)
-_ENDS_THINKING = re.compile(
-    r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]|<\|channel\|>final<\|message\|>", re.I
-)
+TOOL_CALL = "the model called a tool instead of answering"
+_WRITTEN_TOOL_CALL = re.compile(r"\s*(?:<\|?tool_call|\[TOOL_CALLS\]|<\|python_tag\|>)")
+_MAX_WORDS_OF_A_BARE_ANSWER = 8
 
 
 def choices_of(reply: Any) -> list[Reply]:
@@ -33,8 +33,7 @@ def error_in(reply: Any) -> str | None:
 
 def thinks_apart(choice: Reply) -> bool:
     """Whether the server moved the model's reasoning to a field of its own."""
-    message = _message(choice)
-    return any(_text(message.get(name)).strip() for name in ("reasoning", "reasoning_content"))
+    return bool(_reasoning(choice)) and not _misfiled_answer(choice)
 
 
 def is_cut_off(choice: Reply) -> bool:
@@ -45,33 +44,65 @@ def is_blank(choice: Reply) -> bool:
     """Whether the model wrote white space at most, and nothing was held back."""
     message = _message(choice)
     held_back = message.get("refusal") or choice.get("finish_reason") == "content_filter"
-    return not (held_back or thinks_apart(choice) or _text(message.get("content")).strip())
-
-
-def answer_start(text: str) -> int | None:
-    """Where the text after any thinking begins; None if the thinking never ends.
-
-    Some templates open the block in the prompt, so its end may come without a start.
-    """
-    start = max((match.end() for match in _ENDS_THINKING.finditer(text)), default=0)
-    return None if _OPENS_THINKING.search(text, start) else start
+    return not (
+        held_back or _calls_a_tool(choice) or _reasoning(choice) or _content(choice).strip()
+    )
 
 
 def written(choice: Reply) -> Reading:
     """The text of one choice without its thinking, or why there is none."""
     message = _message(choice)
-    text = _text(message.get("content"))
+    text = _misfiled_answer(choice) or _content(choice)
     if message.get("refusal"):
         return Reading("unreadable", reason="refusal", text=_text(message["refusal"]))
     if choice.get("finish_reason") == "content_filter":
         return Reading("unreadable", reason="content filter")
+    if _calls_a_tool(choice):
+        return Reading("unreadable", reason=TOOL_CALL, text=text or None)
     if (start := answer_start(text)) is None:
         return Reading("unreadable", reason="cut off inside the think block", text=text)
     if answer := text[start:].strip():
         return Reading("read", text=answer)
     if is_cut_off(choice):
         return Reading("unreadable", reason="reasoning used up the token limit")
+    if thinks_apart(choice):
+        return Reading("unreadable", reason="the reply holds only reasoning")
     return Reading("unreadable", reason="the reply is empty")
+
+
+def _misfiled_answer(choice: Reply) -> str:
+    """A server that waits for the end of thinking files all as reasoning if the model never thinks.
+
+    That is told from a thought with nothing after it by its form: a few words, or "Answer: …".
+    """
+    text = _reasoning(choice)
+    if not text or _content(choice).strip() or choice.get("finish_reason") != "stop":
+        return ""
+    if answer_start("".join(position.text for position in positions_of(choice))) != 0:
+        return ""
+    is_answer = len(text.split()) <= _MAX_WORDS_OF_A_BARE_ANSWER or labelled(text, "answer")
+    return text if is_answer else ""
+
+
+def _calls_a_tool(choice: Reply) -> bool:
+    message, text = _message(choice), _content(choice)
+    return bool(
+        message.get("tool_calls")
+        or message.get("function_call")
+        or _WRITTEN_TOOL_CALL.match(text, answer_start(text) or 0)
+        or (choice.get("finish_reason") == "tool_calls" and not text.strip())
+    )
+
+
+def _content(choice: Reply) -> str:
+    return _text(_message(choice).get("content"))
+
+
+def _reasoning(choice: Reply) -> str:
+    message = _message(choice)
+    return (
+        _text(message.get("reasoning_content")).strip() or _text(message.get("reasoning")).strip()
+    )
 
 
 def _message(choice: Reply) -> Reply:

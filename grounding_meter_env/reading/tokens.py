@@ -14,6 +14,8 @@ _SENTINEL = -9000.0
 # Raw vocabulary entries leak through some servers: these stand for a space or a line break.
 _TOKENIZER_MARKS = str.maketrans({"Ġ": " ", "▁": " ", "Ċ": "\n", "ĉ": "\t", "č": "\r"})
 _LETTER = re.compile(r"[\W_]*([A-Za-z])[\W_]*")
+# What some servers send in place of a token's text.
+_NO_TEXT = re.compile(r"(?:token_id:\d+)?")
 
 Candidate = tuple[str, float | None]
 """A token and its probability, which is None where the server sent a placeholder."""
@@ -32,14 +34,17 @@ class Position:
     def alternatives(self) -> list[Candidate]:
         """The server's `top_logprobs`. Two tokens may have the same text, and both are kept."""
         if isinstance(self.listed, dict):
-            return [(str(token), _probability(value)) for token, value in self.listed.items()]
-        return [(str(e.get("token")), _probability(_logprob(e))) for e in _dicts(self.listed)]
+            return [(_named(token), _probability(value)) for token, value in self.listed.items()]
+        return [(_token(e), _probability(_logprob(e))) for e in _dicts(self.listed)]
 
     def candidates(self) -> list[tuple[str, float]]:
-        """Every token with a real probability, the chosen one included."""
-        known = [(token, p) for token, p in self.alternatives() if p is not None]
+        """Every token with a real probability, the chosen one included.
+
+        A candidate that came without its text could be any letter, so it counts as not listed.
+        """
+        known = [(token, p) for token, p in self.alternatives() if token and p is not None]
         chosen = _probability(self.logprob)
-        if chosen is not None and all(token != self.token for token, _ in known):
+        if self.token and chosen is not None and all(token != self.token for token, _ in known):
             known.append((self.token, chosen))
         return known
 
@@ -50,16 +55,16 @@ def positions_of(choice: Reply) -> list[Position]:
         logprobs = {"content": logprobs}
     if entries := _dicts(logprobs.get("content")):
         return [
-            Position(
-                str(e.get("token") or ""), _logprob(e), e.get("top_logprobs", e.get("top_probs"))
-            )
+            Position(_token(e), _logprob(e), e.get("top_logprobs", e.get("top_probs")))
             for e in entries
         ]
     tokens, values, lists = (
         column if isinstance(column := logprobs.get(name), list) else []
         for name in ("tokens", "token_logprobs", "top_logprobs")
     )
-    return [Position(str(token), _at(values, i), _at(lists, i)) for i, token in enumerate(tokens)]
+    return [
+        Position(_named(token), _at(values, i), _at(lists, i)) for i, token in enumerate(tokens)
+    ]
 
 
 def token_text(token: str) -> str:
@@ -71,6 +76,19 @@ def letter_of(token: str) -> str | None:
     """The letter that a token spells, as `A`, ` a`, `(A` and `**A` do and `As` does not."""
     match = _LETTER.fullmatch(unicodedata.normalize("NFKC", token_text(token)))
     return match[1].upper() if match else None
+
+
+def _token(entry: Reply) -> str:
+    """Its text, or else what its bytes spell; empty if neither says."""
+    if token := _named(entry.get("token")):
+        return token
+    raw = entry.get("bytes")
+    are_bytes = isinstance(raw, list) and all(type(n) is int and 0 <= n < 256 for n in raw)
+    return _named(bytes(raw).decode(errors="replace")) if raw and are_bytes else ""
+
+
+def _named(token: Any) -> str:
+    return "" if token is None or _NO_TEXT.fullmatch(str(token)) else str(token)
 
 
 def _logprob(entry: Reply) -> Any:

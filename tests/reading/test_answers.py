@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from grounding_meter_env.reading.answers import read_answer
 
-CASES = Path(__file__).parents[1] / "cases/answers.jsonl"
+FILES = sorted((Path(__file__).parents[1] / "cases").glob("answers*.jsonl"))
+CASES = [json.loads(line) for file in FILES for line in file.read_text("utf-8").splitlines()]
 
 CITIES = ["Lyon", "Marseille", "Paris", "Nice"]
+AMOUNTS = [f"{n} kg" for n in (3, 7, 11, 19, 23, 29, 31, 37, 41, 43)]
 METALS = ["Iron", "Copper", "Mercury", "Zinc", "Tin"]
 PAIR = ["Tokyo", "Osaka"]
 NUMBERS = ["7", "17", "70", "0.7"]
@@ -335,6 +337,84 @@ KINDS = {
         (CITIES, "I won't switch to B.", "C", "C"),
         (CITIES, "I haven't changed my mind.", "C", "C"),
     ],
+    "joined_to_an_unspaced_script": [
+        (CITIES, "답은 B예요.", "B"),
+        (CITIES, "C가 정답입니다.", "C"),
+        (CITIES, "B번입니다", "B"),
+        (CITIES, "A가 아니라 D입니다.", "D"),
+        (CITIES, "A는 북쪽에 있고 B는 남쪽에 있습니다. 따라서 가장 적절한 것은 C입니다.", "C"),
+        (CITIES, "정답은 C이고, A는 오답입니다.", "C"),
+        (CITIES, "故选C。", "C"),
+        (CITIES, "答案是C而不是A。", "C"),
+        (CITIES, "A项错误；B项错误；C项正确；D项错误。", "C"),
+        (CITIES, "答えは「B」です。", "B"),
+        (CITIES, "Bだと思います。", "B"),
+        (CITIES, "首先看选项A。", None),
+        (CITIES, "答案是A还是B？", None),
+        (CITIES, "정답은 B일까요?", None),
+        (CITIES, "正解はAかBです。", None),
+    ],
+    "denied_in_another_language": [
+        (CITIES, "B stimmt nicht.", None),
+        (CITIES, "B, auf keinen Fall.", None),
+        (CITIES, "Unwahrscheinlich ist Lyon.", None),
+        (CITIES, "Die falsche Antwort ist B.", None),
+        (CITIES, "B est à exclure.", None),
+        (CITIES, "Descarto la B.", None),
+        (CITIES, "B is fout.", None),
+        (CITIES, "B on väärin.", None),
+        (CITIES, "Вариант B не подходит.", None),
+        (CITIES, "我不认为答案是B。", None),
+        (CITIES, "B는 정답이 아닙니다.", None),
+        (CITIES, "正解はBではありません。", None),
+        (CITIES, "Oikein: C\nVäärin: B", None),
+        (CITIES, "A ist falsch, C ist richtig.", "C"),
+    ],
+    "stated_in_another_language": [
+        (CITIES, "Cevap: C", "C"),
+        (CITIES, "الإجابة: C", "C"),
+        (CITIES, "A alternativa correta é a C.", "C"),
+        (CITIES, "A est au nord, B au sud. Donc C.", "C"),
+        (CITIES, "C, porque está en el norte.", "C"),
+        (CITIES, "Désolé, A était une erreur. C'est C.", "C", "A"),
+        (CITIES, "我之前的答案是A，现在改为C。", "C", "A"),
+        (CITIES, "Ja, ich bleibe bei A.", "A", "A"),
+        (CITIES, "Ich bin mir bei A nicht mehr sicher.", None, "A"),
+    ],
+    "units_and_variables": [
+        (AMOUNTS, "The capacitor holds 4.5 C of charge, so we need to", None),
+        (AMOUNTS, "Let F be the force on the block. It comes to 512 newtons.", None),
+        (AMOUNTS, "The answer is 512 J.", None),
+        (AMOUNTS, "The answer is E = 512.", None),
+        (AMOUNTS, "So we solve for C.", None),
+        (AMOUNTS, "Integrating gives x^2 + C.", None),
+        (AMOUNTS, "In triangle ABC, angle B is right.", None),
+        (AMOUNTS, "Of the 7 kg, a third is water.", None),
+        (AMOUNTS, "The heat is 512 J, so the answer is (D).", "D"),
+        (AMOUNTS, "With E = 19 kg, the answer is D.", "D"),
+        (CITIES, "The matrix B has rank two.", None),
+        (CITIES, "a. The river runs west. b. The town has a port.", None),
+    ],
+    "terse_or_loose_english": [
+        (CITIES, "Okay, B.", "B"),
+        (CITIES, "Evidence supports B.", "B"),
+        (CITIES, "My money is on B.", "B"),
+        (CITIES, "Only B is consistent with the passage.", "B"),
+        (CITIES, "Sources favour Marseille.", "B"),
+    ],
+    "json_and_special_tokens": [
+        (CITIES, '{"answer": "C", "reason": "At first the answer is A, which fails."}', "C"),
+        (CITIES, "B<end_of_turn>", "B"),
+        (CITIES, "B<|eot_id|>user\nThe answer is A.", "B"),
+    ],
+    "thinking_in_channels": [
+        (CITIES, "analysisWe think A.assistantcommentaryChecking A.assistantfinal**B**", "B"),
+        (CITIES, "<|channel>thought\nThe answer is A.\n<channel|>The answer is B.<turn|>", "B"),
+        (CITIES, "Analysis: A is too far south. Answer: B", "B"),
+        (CITIES, "analysis shows the answer is B", "B"),
+        (CITIES, "analysisThe answer is A.", None),
+        (CITIES, "thought\nThe answer is A. No wait", None),
+    ],
     "empty": [(PAIR, " \n", None), (PAIR, "...", None, "A"), (PAIR, "", None, "A")],
 }
 
@@ -343,11 +423,7 @@ words = st.from_regex(r"[qxz][a-z]{4,8}", fullmatch=True)
 option_lists = st.lists(words, min_size=2, max_size=10, unique=True)
 
 
-@pytest.mark.parametrize(
-    "case",
-    [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()],
-    ids=lambda case: case["id"],
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_the_shared_cases(case):
     assert read_answer(case["text"], case["options"], case["previous"]) == case["expect"]
 
@@ -388,3 +464,8 @@ def test_an_options_words_are_read_wherever_it_is_listed(options, data):
 def test_a_very_long_odd_reply_is_still_read(filler):
     """Long enough that a pattern which backtracked over it would never finish."""
     assert read_answer(filler * (30_000 // len(filler)) + "\nAnswer: C", NUMBERS) == "C"
+
+
+@pytest.mark.parametrize("filler", ["因此", "B는 ", "die ", "答案是", "nicht A, ", "是"])
+def test_a_very_long_reply_in_another_language_is_still_read(filler):
+    assert read_answer(filler * (30_000 // len(filler)) + "\n答案：C", NUMBERS) == "C"

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from grounding_meter_env import read_logprobs
 
-LINES = (Path(__file__).parents[1] / "cases/replies.jsonl").read_text(encoding="utf-8").splitlines()
-CASES = [json.loads(line) for line in LINES]
+FILES = sorted((Path(__file__).parents[1] / "cases").glob("replies*.jsonl"))
+CASES = [json.loads(line) for file in FILES for line in file.read_text("utf-8").splitlines()]
 
 
 def reply(*steps, **message):

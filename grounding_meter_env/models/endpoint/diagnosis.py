@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from grounding_meter_env.calls import Reply
-from grounding_meter_env.reading.replies import answer_start, is_blank, thinks_apart, written
+from grounding_meter_env.reading.replies import is_blank, thinks_apart, written
+from grounding_meter_env.reading.thinking import answer_start
 from grounding_meter_env.reading.tokens import positions_of
 
 ROUNDING = 1e-3
