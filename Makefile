@@ -1,8 +1,23 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet
 
-.PHONY: demo test lint
+# An interpreter is judged by running it: a pyenv shim is on the PATH even when it cannot run.
+# The upper limit is that of verifiers.
+CHECK := import ensurepip, sys; assert (3, 11) <= sys.version_info < (3, 14)
+fits = $(shell "$(1)" -c '$(CHECK)' >/dev/null 2>&1 && echo "$(1)")
+PYTHON ?= python3.11 python3.12 python3.13 python3 python
+FOUND = $(firstword $(foreach each,$(PYTHON),$(call fits,$(each))))
+NO_PYTHON = Python 3.11, 3.12 or 3.13 with its venv module is needed, and none was found among: \
+	$(PYTHON). Install or activate one, or give its path: make demo PYTHON=/path/to/python
+
+# A virtual environment is made anew if its Python is gone or does not fit.
+stale = $(if $(call fits,$(1)/bin/python),,FORCE)
+create = "$(or $(FOUND),$(error $(NO_PYTHON)))" -m venv --clear $(1)
+
+NO_TORCH := PyTorch could not be installed. It needs Linux, or a Mac with Apple silicon and an \
+	arm64 Python. Without it, use pip install . and measure a model at an endpoint, such as Ollama.
+
+.PHONY: demo test lint FORCE
 
 ## Measure a small open model on a sample of the bank. Needs no key.
 demo: .venv/.product
@@ -19,14 +34,17 @@ lint: .venv/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
+$(BIN)/uv: $(call stale,.venv)
+	$(call create,.venv)
 	$(BIN)/pip install --quiet uv
 
 # pip fetches torch, since it heeds the settings by which a machine offers a CPU build.
-.venv/.product: pyproject.toml | $(BIN)/uv
+# Where the tested release has no wheel, as on an older macOS, the newest that has one will do.
+.venv/.product: pyproject.toml $(BIN)/uv
 	@echo "Installing into .venv"
-	$(BIN)/pip install --quiet --no-deps torch==2.13.0
+	@$(BIN)/pip install --quiet --no-deps torch==2.13.0 2>/dev/null \
+		|| $(BIN)/pip install --quiet --no-deps 'torch>=2.6' \
+		|| { echo "$(NO_TORCH)" >&2; exit 1; }
 	$(INSTALL) --python .venv --editable '.[local]'
 	@touch $@
 
@@ -34,8 +52,8 @@ $(BIN)/uv:
 	$(INSTALL) --python .venv --editable '.[local,dev]' --group generators
 	@touch $@
 
-.venv-prime/.product: pyproject.toml | $(BIN)/uv
+.venv-prime/.product: pyproject.toml $(call stale,.venv-prime) | $(BIN)/uv
 	@echo "Installing into .venv-prime"
-	$(PYTHON) -m venv .venv-prime
+	$(call create,.venv-prime)
 	$(INSTALL) --python .venv-prime --editable . --group prime
 	@touch $@
