@@ -24,6 +24,7 @@ def load(name: str) -> tuple[Network, Vocabulary]:
     transformers.logging.disable_progress_bar()
     try:
         model, tokenizer = _read(source) if is_folder else _cached_or_downloaded(source)
+        vocabulary = Vocabulary(tokenizer, model.generation_config.eos_token_id)
     except Exception as error:  # the hub, the disk and each file format raise their own kinds
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"hf:{name} cannot be loaded: {cause}") from None
@@ -31,7 +32,7 @@ def load(name: str) -> tuple[Network, Vocabulary]:
     # The check compares logprobs, and below fp32 rounding alone would make them differ.
     if model.dtype == torch.float32 and network.reads_ahead():
         raise InputError(f"hf:{name} is an encoder, and only causal models can be run")
-    return network, Vocabulary(tokenizer, model.generation_config.eos_token_id)
+    return network, vocabulary
 
 
 def _cached_or_downloaded(name: str) -> tuple[Any, Any]:
@@ -46,7 +47,8 @@ def _cached_or_downloaded(name: str) -> tuple[Any, Any]:
 def _read(source: str, download: bool = False) -> tuple[Any, Any]:
     # Never run a model repository's code. With trust_remote_code unset, transformers would prompt.
     options = {"trust_remote_code": False, "local_files_only": not download}
-    if AutoConfig.from_pretrained(source, **options).is_encoder_decoder:
+    config = AutoConfig.from_pretrained(source, **options)
+    if config.is_encoder_decoder:
         raise InputError("it is an encoder-decoder, and only causal models can be run")
     tokenizer = AutoTokenizer.from_pretrained(source, **options)
     # If files are missing, transformers silently uses an empty vocabulary or random weights.
@@ -54,8 +56,11 @@ def _read(source: str, download: bool = False) -> tuple[Any, Any]:
         raise FileNotFoundError("its tokenizer's files are missing")
     # On a CPU, half precision is slower and moves P(A) by as much as 0.07.
     dtype = torch.float32 if _device() == "cpu" else "auto"
+    # Older transformers would run Gemma 2 with SDPA, which silently leaves out its soft-capping.
+    is_capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
+    attention = {"attn_implementation": "eager"} if is_capped else {}
     loaded: Any = AutoModelForCausalLM.from_pretrained(
-        source, dtype=dtype, output_loading_info=True, **options
+        source, dtype=dtype, output_loading_info=True, **attention, **options
     )
     model, found = loaded
     if found["missing_keys"]:

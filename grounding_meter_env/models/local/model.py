@@ -62,12 +62,14 @@ class LocalModel:
         fault = await self._fault_of_letters(asks) if self._settings.read == "auto" else None
         by_default: ReadBy = "text" if fault else "logprobs"
         read = by_default if self._settings.read == "auto" else self._settings.read
-        model = self._network.model
+        model, template = self._network.model, self._vocabulary.template
+        computed = {"dtype": str(model.dtype).removeprefix("torch."), "device": model.device.type}
+        warnings = [f"Read by the options' words, since {fault}."] if fault else []
         return ProbeResult(
             read=read if any(ask.options for ask in asks) else "reply",
             draws_per_call=self._settings.samples,
-            request={"dtype": str(model.dtype).removeprefix("torch."), "device": model.device.type},
-            warnings=[f"Read by the options' words, since {fault}."] if fault else [],
+            request=computed | template.adjustments,
+            warnings=warnings + template.warnings([ask.messages for ask in asks]),
         )
 
     async def send(self, call: Call) -> Reply:

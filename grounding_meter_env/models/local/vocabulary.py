@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from jinja2 import TemplateError
 
-from grounding_meter_env.asks import LETTERS, Messages, user
+from grounding_meter_env.asks import LETTERS, Messages
 from grounding_meter_env.calls import Reply
+from grounding_meter_env.models.local.template import ChatTemplate
 from grounding_meter_env.models.local.tree import Tokens
 from grounding_meter_env.reading.tokens import letter_of, token_text
 
@@ -20,7 +20,7 @@ _END_MARK = re.compile(r" *[.!\n]\W*")
 
 class Vocabulary:
     def __init__(self, tokenizer: Any, ends: int | Sequence[int] | None) -> None:
-        self.tokenizer = tokenizer
+        self.tokenizer, self.template = tokenizer, ChatTemplate(tokenizer)
         given = [ends] if isinstance(ends, int) else ends or []
         self.ends: list[int] = sorted({*given, tokenizer.eos_token_id} - {None})
         raw = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
@@ -28,15 +28,7 @@ class Vocabulary:
         self._spellings: dict[int, list[int]] = {}
 
     def prompt(self, messages: Messages) -> str:
-        """The conversation up to where the model's reply begins."""
-        if not self.tokenizer.chat_template:
-            turns = "".join(f"{m['role'].capitalize()}: {m['content']}\n\n" for m in messages)
-            return f"{self.tokenizer.bos_token or ''}{turns}Assistant:"
-        try:
-            return self._templated(messages)
-        except TemplateError:  # some templates have no system role
-            system, first, *rest = messages
-            return self._templated((user(f"{system['content']}\n\n{first['content']}"), *rest))
+        return self.template.prompt(messages)
 
     def encode(self, text: str) -> Tokens:
         return tuple(self.tokenizer.encode(text, add_special_tokens=False))
@@ -73,11 +65,6 @@ class Vocabulary:
             "finish_reason": "stop" if ended else "length",
             "logprobs": {"content": list(entries)} if entries else None,
         }
-
-    def _templated(self, messages: Messages) -> str:
-        return self.tokenizer.apply_chat_template(
-            list(messages), tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
 
 
 def usage(prompt: Sequence[int], written: int) -> Reply:

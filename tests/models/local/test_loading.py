@@ -5,10 +5,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
-from transformers import T5Config
+import torch
+from transformers import Gemma2PreTrainedModel, T5Config
 
 from grounding_meter_env import InputError, run
-from tests.support.local_models import real_tokenizer, saved, tiny_model
+from grounding_meter_env.models.local.loading import load
+from grounding_meter_env.models.local.tree import Query
+from tests.support.local_models import plain_logprobs, real_tokenizer, saved, tiny_model
 from tests.support.ollama import SMALL_MODEL
 
 
@@ -53,6 +56,15 @@ def test_missing_weights_are_not_made_up(measure, tmp_path, random_model):
 def test_a_model_that_reads_ahead_is_refused(measure, tmp_path):
     with pytest.raises(InputError, match="only causal"):
         measure(saved(tiny_model("bert"), tmp_path / "bert"))
+
+
+def test_soft_capping_is_kept_where_transformers_would_choose_sdpa(tmp_path, monkeypatch):
+    capped = {"attn_logit_softcapping": 0.1, "head_dim": 8, "attn_implementation": "eager"}
+    model, query = tiny_model("gemma2", **capped), Query(tuple(range(3, 30)))
+    saved(model, tmp_path)
+    monkeypatch.setattr(Gemma2PreTrainedModel, "_supports_sdpa", True)  # as in transformers 4.56
+    (passed,) = load(str(tmp_path))[0].logprobs([query])
+    torch.testing.assert_close(passed[query], plain_logprobs(model, query.tokens))
 
 
 def test_a_model_with_random_weights_is_not_valid_by_text(measure, tmp_path, random_model):

@@ -1,0 +1,91 @@
+"""A model's chat template, kept from changing what is asked or where the answer is read."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from jinja2 import TemplateError
+
+from grounding_meter_env.asks import Messages, user
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.reading.thinking import BLOCKS, FINAL_CHANNEL
+
+TODAY = datetime(2026, 1, 1)
+"""The date for templates that insert one, so that a prompt is the same on any day."""
+# The call is replaced in the template's text, since transformers lets no function be passed in.
+_CLOCK = re.compile(r"""strftime_now\(\s*(["'])(?P<format>.*?)\1\s*\)""")
+
+_FOLDED = "The chat template takes no system message, so its text opens the first user turn."
+_CLOSED = (
+    "The chat template makes the model think. The thought was closed at once, so this measures "
+    "its answers without thinking. To measure it as it thinks, serve it at an endpoint."
+)
+
+_SYSTEM = {"role": "system", "content": "A rule to follow"}
+_FIRST, _LAST = user("A first question"), user("A last question")
+_TRIALS = ((_FIRST,), (_FIRST, {"role": "assistant", "content": "A reply"}, _LAST))
+
+
+class ChatTemplate:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        source = tokenizer.get_chat_template() if tokenizer.chat_template else ""
+        self._source = _CLOCK.sub(lambda call: json.dumps(TODAY.strftime(call["format"])), source)
+        self._is_dated = self._source != source
+        if not self._keeps((_FIRST,)):
+            raise InputError("its chat template refuses or drops the user's message")
+        self._folds_system = not all(self._keeps((_SYSTEM, *turns)) for turns in _TRIALS)
+        self._closes_thinking = bool(self._end_of_thinking(self._render((_FIRST,))))
+
+    def prompt(self, messages: Messages) -> str:
+        """The conversation up to where the model's answer begins."""
+        if self._folds_system and messages[0]["role"] == "system":
+            system, first, *rest = messages
+            messages = (user(f"{system['content']}\n\n{first['content']}"), *rest)
+        text = self._render(messages)
+        return text + self._end_of_thinking(text)
+
+    @property
+    def adjustments(self) -> dict[str, str]:
+        """How the prompts depart from the template's own, for the run's record."""
+        made = {
+            "date": self._is_dated and f"{TODAY:%Y-%m-%d}",
+            "system_message": self._folds_system and "in the first user turn",
+            "thinking": self._closes_thinking and "closed in the prompt",
+        }
+        return {name: how for name, how in made.items() if how}
+
+    def warnings(self, conversations: Sequence[Messages]) -> list[str]:
+        has_system = any(messages[0]["role"] == "system" for messages in conversations)
+        applies = {_FOLDED: self._folds_system and has_system, _CLOSED: self._closes_thinking}
+        return [warning for warning, is_so in applies.items() if is_so]
+
+    def _keeps(self, messages: Messages) -> bool:
+        try:
+            return messages[0]["content"] in self._render(messages)
+        except TemplateError:
+            return False
+
+    def _end_of_thinking(self, prompt: str) -> str:
+        """What ends a thought that the prompt begins, for a template with no switch to stop it."""
+        for opening, closing in BLOCKS.items():
+            if prompt.rstrip().endswith(opening):
+                # Blocks that open on a line of their own are followed by an empty one.
+                own_line = prompt.endswith("\n") and closing.startswith("</")
+                return f"\n{closing}\n\n" if own_line else closing
+        in_channels = FINAL_CHANNEL in self._source
+        return FINAL_CHANNEL if in_channels and prompt.endswith("<|start|>assistant") else ""
+
+    def _render(self, messages: Messages) -> str:
+        if not self._source:
+            turns = "".join(f"{m['role'].capitalize()}: {m['content']}\n\n" for m in messages)
+            return f"{self._tokenizer.bos_token or ''}{turns}Assistant:"
+        return self._tokenizer.apply_chat_template(
+            list(messages),
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+            chat_template=self._source,
+        )
