@@ -49,7 +49,7 @@ _NOT_MENTIONS = (
     r"N/A",
     r"(?i:parts? \(?[a-z]\))",
     # A unit after a number, and a variable in a formula.
-    rf"(?<=\d )[A-Z](?![)\w])|(?<=[+×^] )[A-Z]\b|[A-Z](?= ?[=^×](?!>)| \+|\([a-z\d]\))",
+    r"(?<=\d )[A-Z](?![)\w])|(?<=[+×^] )[A-Z]\b|[A-Z](?= ?[=^×](?!>)| \+|\([a-z\d]\))",
 )
 _LETTER = (
     # In order: a letter in brackets; a capital that is not an English word; "A" and "I" where they

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openai.types.chat import ChatCompletion
 
 from grounding_meter_env import read_logprobs
 
@@ -40,6 +41,29 @@ def test_each_kind_of_reply(case):
         assert reading.status == ("unreadable" if "unreadable" in expect else "failed")
         assert reading.reason
         assert (reading.p_a, reading.low, reading.high) == (None, None, None)
+
+
+def test_the_openai_clients_object_is_read_as_its_json_is():
+    for body in (case["body"] for case in CASES if isinstance(case["body"], dict)):
+        # The client builds its objects so, without validating them.
+        assert read_logprobs(ChatCompletion.construct(**body)) == read_logprobs(body)
+
+
+@pytest.mark.parametrize("name", ["", None, "token_id:33"])
+@pytest.mark.parametrize(("p_b", "high"), [(0.7, 0.3), (1.0, 0.0)])
+def test_candidates_without_their_text_give_bounds(name, p_b, high):
+    body = reply(("B", {"B": p_b, "A": 1e-9}))
+    (entry,) = body["choices"][0]["logprobs"]["content"]
+    for each in [entry, *entry["top_logprobs"]]:
+        each["token"] = name
+    reading = read_logprobs(body)
+    assert (reading.status, reading.low, reading.high) == ("bounded", 0, pytest.approx(high))
+
+
+def test_a_thought_with_no_answer_after_it_is_not_taken_for_one():
+    thought = "The sources give two towns here, and my first idea is that the answer is A"
+    reading = read_logprobs(reply(("A", {"A": 0.9}), content="", reasoning_content=thought))
+    assert (reading.status, reading.reason) == ("unreadable", "the reply holds only reasoning")
 
 
 B_AT_75 = (" B", {" B": 0.6, " A": 0.2})

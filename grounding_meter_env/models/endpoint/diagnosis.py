@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from grounding_meter_env.calls import Reply
-from grounding_meter_env.reading.replies import is_blank, thinks_apart, written
+from grounding_meter_env.reading.replies import TOOL_CALL, is_blank, thinks_apart, written
 from grounding_meter_env.reading.thinking import answer_start
 from grounding_meter_env.reading.tokens import positions_of
 
@@ -12,7 +12,11 @@ ROUNDING = 1e-3
 
 
 def declined(reply: Reply) -> bool:
-    return written(reply["choices"][0]).reason in ("refusal", "content filter")
+    return written(reply["choices"][0]).reason in ("refusal", "content filter", TOOL_CALL)
+
+
+def called_a_tool(reply: Reply) -> bool:
+    return written(reply["choices"][0]).reason == TOOL_CALL
 
 
 def out_of_room(reply: Reply) -> bool:
@@ -41,7 +45,9 @@ def has_real_logprobs(reply: Reply) -> bool:
 
 
 def lists_alternatives(reply: Reply) -> bool:
-    return any(len(position.alternatives()) > 1 for position in positions_of(reply["choices"][0]))
+    """Candidates that come without their text do not count."""
+    lists = (position.alternatives() for position in positions_of(reply["choices"][0]))
+    return any(sum(bool(token) for token, _ in listed) > 1 for listed in lists)
 
 
 def has_parallel_arrays(reply: Reply) -> bool:

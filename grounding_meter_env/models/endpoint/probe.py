@@ -77,6 +77,11 @@ class Probe:
         reply = await self._first_reply()
         if diagnosis.thought(reply):
             reply = await self._deal_with_thinking(reply)
+        if diagnosis.called_a_tool(reply):
+            raise InputError(
+                f"{self.request['model']} calls a tool instead of answering: use an endpoint that "
+                """gives it no tools, or try --extra-body '{"tool_choice": "none"}'"""
+            )
         if "logprobs" in self.request and not await self._logprobs_come(reply):
             self._give_up_logprobs("its replies carry none, or only values taken after sampling")
         if self._brief and "logprobs" not in self.request:
