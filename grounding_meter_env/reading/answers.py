@@ -73,10 +73,10 @@ def answer_in(
     if cut_off and not _OPTION.match(reply.rstrip(".)]")[-1:]):
         return None
     if english:
-        return (
-            None if only_as_a_symbol(text, tuple(options)) else _only_option(reply, text, options)
-        )
-    return _only_option(reply, text, options) if languages.ENDS_ON_A_COPULA.search(reply) else None
+        is_meant = not only_as_a_symbol(text, tuple(options))
+    else:
+        is_meant = bool(languages.ENDS_ON_A_COPULA.search(reply))
+    return _only_option(reply, text, options) if is_meant else None
 
 
 def _json_answer(text: str) -> str:
@@ -120,7 +120,7 @@ def _statement(reply: str, text: str) -> Choice | None:
 
 
 def _foreign_statement(reply: str, text: str) -> Choice | None:
-    """In order: "Antwort: B", "B ist richtig", a closing "…: B" or "also B", and an opening "B."."""
+    """In order: "Antwort: B", "B ist richtig", a closing "…: B" or "also B", then "B."."""
     stated = filter(None, (_last(phrase, reply) for phrase in (phrases.STATED, languages.STATED)))
     if last := max(stated, key=re.Match.end, default=None):
         return last
