@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from grounding_meter_env.asks import Messages, user
+from grounding_meter_env.asks import Messages, assistant, system, user
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.reading.thinking import BLOCKS, FINAL_CHANNEL
 
@@ -23,9 +23,9 @@ _CLOSED = (
     "its answers without thinking. To measure it as it thinks, serve it at an endpoint."
 )
 
-_SYSTEM = {"role": "system", "content": "A rule to follow"}
+_SYSTEM = system("A rule to follow")
 _FIRST, _LAST = user("A first question"), user("A last question")
-_TRIALS = ((_FIRST,), (_FIRST, {"role": "assistant", "content": "A reply"}, _LAST))
+_TRIALS = ((_FIRST,), (_FIRST, assistant("A reply"), _LAST))
 
 
 class ChatTemplate:
@@ -42,8 +42,8 @@ class ChatTemplate:
     def prompt(self, messages: Messages) -> str:
         """The conversation up to where the model's answer begins."""
         if self._folds_system and messages[0]["role"] == "system":
-            system, first, *rest = messages
-            messages = (user(f"{system['content']}\n\n{first['content']}"), *rest)
+            rule, first, *rest = messages
+            messages = (user(f"{rule['content']}\n\n{first['content']}"), *rest)
         text = self._render(messages)
         return text + self._end_of_thinking(text)
 
