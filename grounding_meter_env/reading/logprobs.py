@@ -12,6 +12,7 @@ from grounding_meter_env.asks import LETTERS, Reading
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.reading.answers import answer_in, read_answer
 from grounding_meter_env.reading.markup import UNSPACED
+from grounding_meter_env.reading.reasons import NO_LETTER
 from grounding_meter_env.reading.replies import (
     choices_of,
     error_in,
@@ -65,7 +66,7 @@ def read_letters(
         return _weigh(position, letters, said)
     if not stated and _letters_could_open(positions, letters):
         return _weigh(positions[0], letters, said)
-    return _unreadable(said, said.reason or "no letter was written or listed")
+    return _unreadable(said, said.reason or NO_LETTER)
 
 
 def _with_lone_letter(positions: list[Position], text: str) -> list[Position]:

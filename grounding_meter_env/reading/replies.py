@@ -6,6 +6,7 @@ from typing import Any
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.reading.labels import labelled
+from grounding_meter_env.reading.reasons import REFUSAL
 from grounding_meter_env.reading.thinking import answer_start
 from grounding_meter_env.reading.tokens import positions_of
 
@@ -54,7 +55,7 @@ def written(choice: Reply) -> Reading:
     message = _message(choice)
     text = _misfiled_answer(choice) or _content(choice)
     if message.get("refusal"):
-        return Reading("unreadable", reason="refusal", text=_text(message["refusal"]))
+        return Reading("unreadable", reason=REFUSAL, text=_text(message["refusal"]))
     if choice.get("finish_reason") == "content_filter":
         return Reading("unreadable", reason="content filter")
     if _calls_a_tool(choice):
