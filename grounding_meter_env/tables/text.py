@@ -26,8 +26,10 @@ class TextFile:
         self.path, self.name, self.encoding = path, name, _encoding(path, name)
         self.notes: list[str] = []
         if self.encoding == "cp1252":  # other code pages can pass for it, so show the result
-            words = (word for line in self.lines() for word in line.split() if not word.isascii())
-            advice = f"If {next(words, '')[:80]!r} looks wrong, save it as UTF-8."
+            # Characters and not words, since the note is saved and the text may be private.
+            signs = {sign for line in self.lines() if not line.isascii() for sign in line}
+            shown = " ".join(sorted(sign for sign in signs if not sign.isascii()))
+            advice = f"If it should not hold {shown!r}, save it as UTF-8."
             self.notes.append(f"{name} is not UTF-8, and was read as Windows-1252. {advice}")
 
     def read(self, characters: int = -1) -> str:

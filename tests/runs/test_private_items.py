@@ -35,3 +35,13 @@ def test_neither_a_reply_nor_a_refusal_brings_private_text_into_a_run(tmp_path, 
     assert {(record["item"], record["reason"]) for record in failed} == {("29", "HTTP 400")}
     for name in ("run.json", "cells.jsonl", "summary.json", "report.html"):
         assert "secret" not in (tmp_path / "run" / name).read_text().lower(), name
+
+
+def test_a_warning_about_the_encoding_quotes_no_text(tmp_path):
+    items = tmp_path / "items.csv"
+    items.write_text("question,answer,distractor,private\nWho?,Secrét,b,true\n", encoding="cp1252")
+    with serve(lambda request: 0.7) as server:
+        run(model="m", base_url=server.url, items=items, out=tmp_path / "run", doses=[1])
+    for name in ("run.json", "summary.json", "report.html"):
+        saved = (tmp_path / "run" / name).read_text()
+        assert "Windows-1252" in saved and "Secr" not in saved, name

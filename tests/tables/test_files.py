@@ -140,9 +140,9 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
     ("content", "note"),
     [
         (HEADER + "a,b,1\nc,d\n", "fewer fields than the header (first: row 3)"),
-        ((HEADER + "é,b,1\n").encode("cp1252"), "Windows-1252. If 'é,b,1' looks wrong"),
-        ((HEADER + "Łódź,b,1\n").encode("cp1250"), "If '£ódŸ,b,1' looks wrong"),
-        ((HEADER + "é,b,1\n").encode() + b"\xe9,b,1\n", "If 'Ã©,b,1' looks wrong"),
+        ((HEADER + "é,b,1\n").encode("cp1252"), "Windows-1252. If it should not hold 'é'"),
+        ((HEADER + "Łódź,b,1\n").encode("cp1250"), "not hold '£ ó Ÿ'"),
+        (HEADER.encode() + b"\xe9,b,1\n" + "é,b,1\n".encode(), "not hold '© Ã é'"),
         (xlsx_bytes([NAMES, "ab"], [NAMES, "cd"]), "only the sheet 'Sheet' was read"),
     ],
     ids=["short row", "windows-1252", "another code page", "mixed encodings", "two sheets"],
