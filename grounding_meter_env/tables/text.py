@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,8 @@ from grounding_meter_env.tables.table import Table
 
 ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]  # likeliest first
 _NOT_DATA = ("", "```", "\x1a")  # an empty row, a closing code fence, DOS's end-of-file mark
+# Never in a quoted TSV, but scripts write TSV without quoting: `"Emma" is by whom?`.
+_QUOTE_AS_TEXT = re.compile(r'(?:^|\t)"[^"\t\r\n]+"[^"\t\r\n]')
 # Not pandas: it drops a misplaced quote without a word, and cannot tell a short row.
 _reader = partial(csv.reader, skipinitialspace=True)
 
@@ -69,9 +72,10 @@ def csv_table(file: TextFile, head: str, expected: Collection[str]) -> Table:
 def _csv_rows(file: TextFile, separator: str, header: Header) -> Grid:
     lines, number, width = file.lines(), header.number, len(header.cells)
     short_rows = f"{file.name}: some rows have fewer fields than the header"
+    bare = separator == "\t" and any(map(_QUOTE_AS_TEXT.search, file.lines()))
     try:
         list(islice(_reader(lines, delimiter=separator), number))  # titles may misplace quotes
-        rows = _reader(lines, delimiter=separator, strict=True)
+        rows = _reader(lines, delimiter=separator, strict=True, quotechar=None if bare else '"')
         for number, cells in enumerate(rows, header.number + 1):
             if len(cells) != width:
                 if "".join(cells).strip() in _NOT_DATA:

@@ -130,6 +130,11 @@ def test_single_precision_keeps_its_spelling(tmp_path):
     assert read(save(tmp_path, parquet_bytes(table)))[0]["option"] == "1.1"
 
 
+def test_a_tsv_written_without_quoting_keeps_its_quotes(tmp_path):
+    path = save(tmp_path, 'name\toption\n"Emma" is by whom?\t"Austen"\n')
+    assert read(path) == [{"name": '"Emma" is by whom?', "option": '"Austen"', "p_a": None}]
+
+
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
     lines = [["Title"], [], NAMES, ["a\nb", "c", 1], [], ["d", "e", 0]]
     for content in (csv_text(lines), xlsx_bytes(lines)):
@@ -159,7 +164,7 @@ REFUSALS = {
     "row 2 has 4 fields and the header has 3": HEADER + "a,b,0,5\n",
     "row 3 is not valid CSV (unexpected end of data)": HEADER + 'a,b,1\n"c,d,1\ne,f,1\n',
     "row 2 is not valid CSV (',' expected": HEADER + '"a"b,c,1\n',
-    "write a double quote inside one twice": 'name\toption\n"Emma" is by whom?\tAusten\n',
+    "write a double quote inside one twice": HEADER + '"Emma" is by whom?,Austen,1\n',
     "row 2: 'p_a' should be a number (it holds 'high')": HEADER + "a,b,high\n",
     "more than one column is named 'p_a'": "name,p_a,P(A)\na,0,1\n",
     "save it as UTF-8": (HEADER + "Какая столица России?,Москва,1\n").encode("cp1251"),
