@@ -45,9 +45,8 @@ def file_table(path: Path, name: str, expected: Collection[str], limit: int = FI
             raise InputError(f"{name} {problem}")
     text = TextFile(path, name)
     head = text.read(65536).replace("\ufeff", "")
-    if _JSON_START.match(head):
-        return json_table(text, expected)
-    return csv_table(text, head, expected)
+    is_json = _JSON_START.match(head)
+    return json_table(text, expected) if is_json else csv_table(text, head, expected)
 
 
 def no_such_file(name: str) -> InputError:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Any
 
@@ -22,18 +22,14 @@ def json_table(file: TextFile, expected: Collection[str]) -> Table:
     objects = _document_rows(file, expected) if unit == "row" else []
 
     def read() -> Numbered:
-        numbered = _line_values(file) if unit == "line" else enumerate(objects, 1)
+        lines = enumerate(file.lines(), 1)
+        by_line = ((at, value) for at, line in lines for value in _values(file.name, line, at))
+        numbered = by_line if unit == "line" else enumerate(objects, 1)
         return _rows(f"{file.name}, {unit}", numbered, expected)
 
     if not (columns := {key: None for _, row in islice(read(), NAMING_ROWS) for key in row}):
         raise no_rows(file.name)
     return Table(file.name, tuple(columns), read, unit, file.notes)
-
-
-def _line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(file.lines(), 1):
-        for value in _values(file.name, line, number):
-            yield number, value
 
 
 def _values(name: str, text: str, line: int) -> list[Any]:

@@ -53,8 +53,10 @@ def _encoding(path: Path, name: str) -> str:
     with suppress(UnicodeDecodeError), path.open(encoding="utf_8") as file:
         if not any("\0" in part for part in iter(partial(file.read, MB), "")):
             return "utf_8"
-    if matches := from_path(path, cp_isolation=ENCODINGS, threshold=0.5):
-        return min((match.encoding for match in matches), key=ENCODINGS.index)
+    matches = from_path(path, cp_isolation=ENCODINGS, threshold=0.5)
+    # A BOM read as Windows-1252 would change the first column's name, and so lose the column.
+    if fitting := [match.encoding for match in matches if not str(match).startswith("ï»¿")]:
+        return min(fitting, key=ENCODINGS.index)
     raise InputError(f"{name} is not text in Unicode or Windows-1252; save it as UTF-8")
 
 

@@ -168,6 +168,7 @@ REFUSALS = {
     "row 2: 'p_a' should be a number (it holds 'high')": HEADER + "a,b,high\n",
     "more than one column is named 'p_a'": "name,p_a,P(A)\na,0,1\n",
     "save it as UTF-8": (HEADER + "Какая столица России?,Москва,1\n").encode("cp1251"),
+    "is not text in Unicode or": HEADER.encode("utf-8-sig") + b"caf\xe9,b,1\n",
     "line 3 is not valid JSON": '{"name": "a"}\n{"name": "b"}\n{"name": "c',
     "line 2 is not valid JSON": '[\n// note\n{"name": "a"}]',
     "a trailing comma": '[{"name": "a"},]',
