@@ -5,7 +5,8 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import openai
@@ -71,7 +72,9 @@ def connect(
         http_client = openai.DefaultAioHttpClient(
             # Set here, where the openai client's debug log does not show them.
             headers={name.encode(): value.encode() for name, value in sent.items()},
-            trust_env=parts.hostname not in ("localhost", "127.0.0.1", "::1"),  # for proxies
+            # httpx would refuse variables that do not even apply, such as IPv6 ranges in NO_PROXY.
+            trust_env=False,
+            proxy=_proxy_for(parts),
             # Loading certificates is slow, and vf-eval connects over HTTP for every rollout.
             verify=parts.scheme == "https" and httpx.create_ssl_context(),
             # To aiohttp, 0 is no limit. The caller limits concurrency and times each request.
@@ -93,6 +96,14 @@ def from_client(client: openai.AsyncOpenAI) -> Transport:
     base_url = str(client.base_url).rstrip("/")  # openai 2 puts a slash even after a query
     sent = _headers(client.api_key, {})
     return Transport(_post_with(client, base_url, sent), _public(base_url), secrets_in(sent))
+
+
+def _proxy_for(url: SplitResult) -> str | None:
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or url.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _headers(key: str | None, extra: Mapping[str, str]) -> dict[str, str]:

@@ -233,3 +233,14 @@ def test_a_proxy_that_fails_is_named_without_its_password(value, said, scheme, m
             probe(f"{scheme}://{NAME}/v1")
     assert "ALL_PROXY" in str(caught.value)
     assert "s3cret" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("NO_PROXY", "10.0.0.0/8,fe80::/10"), ("NO_PROXY", "[::1]"), ("all_proxy", "socks://{}/")],
+)
+def test_a_variable_that_does_not_apply_is_no_obstacle(variable, value, monkeypatch):
+    with serve(lambda request: 0.5) as server, proxy_to(server) as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.address)
+        monkeypatch.setenv(variable, value.format(proxy.address))
+        assert probe(f"http://{NAME}/v1").read == "logprobs"
