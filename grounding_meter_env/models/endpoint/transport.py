@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -76,7 +77,7 @@ def connect(
             trust_env=False,
             proxy=_proxy_for(parts),
             # Loading certificates is slow, and vf-eval connects over HTTP for every rollout.
-            verify=parts.scheme == "https" and httpx.create_ssl_context(),
+            verify=parts.scheme == "https" and _authorities(),
             # To aiohttp, 0 is no limit. The caller limits concurrency and times each request.
             limits=httpx.Limits(max_connections=0, keepalive_expiry=15),
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
@@ -104,6 +105,12 @@ def _proxy_for(url: SplitResult) -> str | None:
     if not proxy or url.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _authorities() -> ssl.SSLContext:
+    context = httpx.create_ssl_context()
+    context.load_default_certs()  # a company installs its own authority in the system's store
+    return context
 
 
 def _headers(key: str | None, extra: Mapping[str, str]) -> dict[str, str]:

@@ -165,6 +165,15 @@ def test_a_private_authority_is_trusted_only_through_ssl_cert_file(post, authori
         assert post(server.url).status == 200
 
 
+def test_an_authority_in_the_systems_store_is_trusted(authority, monkeypatch):
+    file, tls = authority
+    monkeypatch.setattr(
+        ssl.SSLContext, "set_default_verify_paths", lambda self: self.load_verify_locations(file)
+    )
+    with serve(lambda request: 0.5, tls=tls) as server:
+        assert probe(server.url).read == "logprobs"
+
+
 def test_a_missing_certificate_file_matters_only_to_https(monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
     with serve(lambda request: 0.5) as server:
