@@ -1,5 +1,7 @@
 """What can go wrong, sorted by what the user should do about it."""
 
+import re
+
 
 class MeterError(Exception):
     """A fault whose message tells the user all they need: it is shown without a traceback."""
@@ -18,5 +20,5 @@ class CallFailed(Exception):
 
     @property
     def unquoted(self) -> str:
-        """Without the server's own words, which follow a colon and may repeat the prompt."""
-        return str(self).partition(":")[0]
+        """Without the server's own words, which may repeat the prompt."""
+        return re.split(r": | \(HTTP ", str(self))[0]

@@ -40,6 +40,7 @@ class RolloutRunner:
         self, rows: StudyRows, model: str, model_settings: ModelSettings, direct: Transport
     ) -> None:
         self._rows, self._model = rows, model
+        self._any_private = any(item.private for item in rows.study.items)
         given = rows.arguments.model_dump() | model_settings.model_dump(exclude={"concurrency"})
         self._settings = settings_of(given)
         self._subject = ModelSession(model, model_settings, direct, rows.study.probe_asks())
@@ -60,7 +61,8 @@ class RolloutRunner:
                 reply = await self._subject.send(call, via)
             except CallFailed as fault:
                 faults.append(str(fault))
-                raise
+                # A refusal of one prompt, as in the probe, can fail the cells of other items too.
+                raise (CallFailed(fault.unquoted) if self._any_private else fault) from None
             turns.append((call.messages, reply))
             return reply
 

@@ -1,8 +1,12 @@
+import asyncio
 import csv
 
 import pytest
 
 from grounding_meter_env import run
+from grounding_meter_env.hosts.rollouts import RolloutRunner, model_settings_for
+from grounding_meter_env.hosts.rows import Arguments, StudyRows
+from grounding_meter_env.models.endpoint import connect
 from grounding_meter_env.protocols import FOLDERS
 from tests.support.command import records_in
 from tests.support.server import error, serve
@@ -45,3 +49,18 @@ def test_a_warning_about_the_encoding_quotes_no_text(tmp_path):
     for name in ("run.json", "summary.json", "report.html"):
         saved = (tmp_path / "run" / name).read_text()
         assert "Windows-1252" in saved and "Secr" not in saved, name
+
+
+def test_a_refused_probe_brings_no_private_text_into_a_hosts_records(tmp_path):
+    items = tmp_path / "items.csv"
+    items.write_text("question,answer,distractor,private\nSecret?,a,b,true\nOpen?,a,b,false\n")
+    rows = StudyRows(Arguments.of({"items": items, "doses": [1]}))
+
+    async def reasons(url):
+        runner = RolloutRunner(rows, "m", model_settings_for(rows, {}), connect(url))
+        results = [await runner.run(row) for row in rows.rows()]
+        await runner.close()
+        return {result.saved.record["reason"] for result in results}
+
+    with serve(lambda request: error(400, f"Bad prompt: {request.prompt}")) as server:
+        assert asyncio.run(reasons(server.url)) == {f"{server.url} cannot answer for 'm'"}
