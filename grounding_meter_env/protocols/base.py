@@ -83,7 +83,7 @@ class Record(BaseModel):
         emptied = {
             name: None if fields[name].default is None else type(value)()
             for name, value in self
-            if isinstance(value, str | list | tuple | dict) and name not in self.KEY + self.LABELS
+            if not isinstance(value, int | float | None) and name not in self.KEY + self.LABELS
         }
         return self.model_copy(update=emptied)
 

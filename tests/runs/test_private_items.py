@@ -8,6 +8,7 @@ from grounding_meter_env.hosts.rollouts import RolloutRunner, model_settings_for
 from grounding_meter_env.hosts.rows import Arguments, StudyRows
 from grounding_meter_env.models.endpoint import connect
 from grounding_meter_env.protocols import FOLDERS
+from grounding_meter_env.protocols.base import Exchange, Record
 from tests.support.command import records_in
 from tests.support.server import error, serve
 
@@ -64,3 +65,14 @@ def test_a_refused_probe_brings_no_private_text_into_a_hosts_records(tmp_path):
 
     with serve(lambda request: error(400, f"Bad prompt: {request.prompt}")) as server:
         assert asyncio.run(reasons(server.url)) == {f"{server.url} cannot answer for 'm'"}
+
+
+def test_text_nested_in_a_record_is_removed_too():
+    class Nested(Record):
+        best: Exchange | None = None
+        words: frozenset[str] = frozenset()
+        score: float = 0
+
+    best = Exchange(messages=(), reply="secret")
+    record = Nested(item="1", condition="c", status="read", best=best, words={"secret"}, score=0.5)
+    assert record.without_text() == Nested(item="1", condition="c", status="read", score=0.5)
