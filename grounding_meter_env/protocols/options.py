@@ -38,9 +38,11 @@ def settings_of(values: Mapping[str, Any]) -> Settings:
 
 @cache
 def _extended(base: type[CheckedT], types: tuple[type[Settings], ...]) -> type[CheckedT]:
-    fields: dict[str, Any] = {
-        name: (field.annotation, field)
-        for settings_type in types
-        for name, field in own_fields(settings_type).items()
-    }
+    fields: dict[str, Any] = {}
+    for settings_type in types:
+        for name, field in own_fields(settings_type).items():
+            annotation, first = fields.setdefault(name, (field.annotation, field))
+            # A host has one argument for both, and would give one protocol the other's default.
+            if (annotation, first.default) != (field.annotation, field.default):
+                raise TypeError(f"two protocols declare '{name}' with different types or defaults")
     return create_model(base.__name__, __base__=base, **fields)

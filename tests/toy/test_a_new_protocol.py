@@ -8,8 +8,10 @@ import pytest
 
 from grounding_meter_env import InputError, compare, report, run
 from grounding_meter_env.protocols import FOLDERS
+from grounding_meter_env.settings import Settings, setting
 from tests.support.command import records_in, values
 from tests.support.server import serve
+from tests.toy.protocol import Echo
 
 REGISTER = "from grounding_meter_env.protocols import FOLDERS; FOLDERS['echo'] = 'tests.toy'\n"
 
@@ -73,6 +75,15 @@ def test_settings_do_not_cross_between_protocols(server):
         run(times=3, dry_run=True)
     with pytest.raises(InputError, match="'rounds' does not apply to the protocol echo"):
         run("echo", rounds=3, dry_run=True)
+
+
+def test_a_name_that_another_protocol_uses_cannot_have_another_default(server, monkeypatch):
+    class Clashing(Settings):
+        rounds: int = setting(3, "N", "How often to say the word.")
+
+    monkeypatch.setattr(Echo, "settings_type", Clashing)
+    with pytest.raises(TypeError, match="two protocols declare 'rounds'"):
+        run("echo", dry_run=True)
 
 
 def test_the_command_and_the_hosts_take_its_setting(request):
