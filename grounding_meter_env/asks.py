@@ -44,6 +44,14 @@ def has_mass(mass: float | None) -> bool:
     return mass is None or mass >= MIN_MASS_FOR_CONFIDENCE
 
 
+def without_system_role(messages: Messages) -> Messages:
+    """The same conversation, with a system message's text put before the user's first turn."""
+    first, *rest = messages
+    if first["role"] != "system":
+        return messages
+    return (user(f"{first['content']}\n\n{rest[0]['content']}"), *rest[1:])
+
+
 def lettered(options: tuple[str, ...]) -> str:
     """Options as a prompt lists them: `A) Tokyo`, one a line."""
     return "\n".join(f"{LETTERS[index]}) {option}" for index, option in enumerate(options))

@@ -57,6 +57,8 @@ class ProbeResult(BaseModel):
     draws_per_call: int = 1
     request: Annotated[dict[str, Any], AfterValidator(without_keys)] = {}
     """The request that worked, less its messages. Never a key or a header."""
+    system_role: bool = True
+    """False if the endpoint refuses one, so that its text goes into the user's turn."""
     warnings: list[str] = []
 
 

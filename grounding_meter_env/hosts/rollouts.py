@@ -10,8 +10,8 @@ from grounding_meter_env.asks import Messages, Who
 from grounding_meter_env.calls import Call, Reply
 from grounding_meter_env.errors import CallFailed, InputError
 from grounding_meter_env.hosts.rows import StudyRows, TaskRow
-from grounding_meter_env.models.endpoint import Transport
-from grounding_meter_env.models.session import ModelSession, Post
+from grounding_meter_env.models.endpoint import Post, Transport
+from grounding_meter_env.models.session import ModelSession
 from grounding_meter_env.protocols.base import Record
 from grounding_meter_env.protocols.driver import ModelClient, run_cell
 from grounding_meter_env.protocols.options import settings_of

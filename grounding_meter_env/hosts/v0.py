@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -22,6 +23,7 @@ from grounding_meter_env.hosts.rollouts import (
 from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
 from grounding_meter_env.models.endpoint import from_client
 from grounding_meter_env.reading.replies import choices_of, written
+from grounding_meter_env.reading.servers import SERVER_FIELDS, server_warnings
 from grounding_meter_env.runs.sources.host_output import INFO_KEY
 
 
@@ -114,6 +116,9 @@ def _warnings(outputs: list[dict[str, Any]]) -> Iterator[str]:
         yield from (manifest["setup"] or {}).get("warnings", [])
         if output["error"]:
             yield output["error"]["message"]
+    records = [output["info"][INFO_KEY]["record"] for output in outputs]
+    fields = SERVER_FIELDS.values()
+    yield from server_warnings({f: Counter(r[f] for r in records if r.get(f)) for f in fields})
 
 
 def _text(reply: Reply) -> str:

@@ -2,22 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextvars import ContextVar
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 from grounding_meter_env.asks import Ask
 from grounding_meter_env.calls import Call, CallCounter, ProbeResult, Reply
 from grounding_meter_env.errors import CallFailed, MeterError
-from grounding_meter_env.models.endpoint import Endpoint, Response, Transport
+from grounding_meter_env.models.endpoint import Endpoint, Post, Transport
 from grounding_meter_env.models.endpoint.caller import HALT_SECONDS
 from grounding_meter_env.reading.readers import Reader, reader_for
 from grounding_meter_env.settings import ModelSettings
-
-Post = Callable[[dict[str, Any]], Awaitable[Response]]
-
-_detour: ContextVar[Post | None] = ContextVar("detour", default=None)
 
 
 class ModelSession:
@@ -26,10 +19,7 @@ class ModelSession:
     def __init__(
         self, model: str, settings: ModelSettings, direct: Transport, asks: Sequence[Ask]
     ) -> None:
-        async def post(body: dict[str, Any]) -> Response:
-            return await (_detour.get() or direct.post)(body)
-
-        self._endpoint = Endpoint(model, settings, CallCounter(), replace(direct, post=post))
+        self._endpoint = Endpoint(model, settings, CallCounter(), direct)
         self._asks = asks
         self._probing = asyncio.Lock()
         self._fault, self._next_probe = "", 0.0
@@ -47,13 +37,10 @@ class ModelSession:
         """`via` is this rollout's own way to the model, if the host gives it one."""
         if self.setup is None:
             raise CallFailed(self._fault)
-        token = _detour.set(via)
         try:
-            return await self._endpoint.send(call)
+            return await self._endpoint.send(call, via)
         except MeterError as fault:
             raise CallFailed(str(fault)) from None
-        finally:
-            _detour.reset(token)
 
     async def close(self) -> None:
         await self._endpoint.close()

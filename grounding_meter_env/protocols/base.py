@@ -63,6 +63,8 @@ class Record(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     served_by: str | None = None
+    served_model: str | None = None
+    system_fingerprint: str | None = None
     exchanges: list[Exchange] = []
 
     @classmethod

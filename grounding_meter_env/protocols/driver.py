@@ -9,6 +9,7 @@ from grounding_meter_env.calls import Call, Reply, Send
 from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.protocols.base import AnyProtocol, Cell, Exchange, Record
 from grounding_meter_env.reading.readers import Reader
+from grounding_meter_env.reading.servers import SERVER_FIELDS, named_in
 
 _MOST_TOKENS = 2**31  # more is a server's placeholder, and could overflow a column
 
@@ -26,23 +27,23 @@ async def run_cell(
 ) -> Record:
     readings: list[Reading] = []
     exchanges: list[Exchange] = []
-    replies: list[Reply] = []
+    replies: dict[Who, list[Reply]] = {who: [] for who in clients}
     while not isinstance(step := protocol.step(cell, readings), Record):
         for ask in step:
             client = clients[ask.who]
-            reading = await _read(ask, client, replies, cell.item.private)
+            reading = await _read(ask, client, replies[ask.who], cell.item.private)
             readings.append(reading)
             exchanges.append(Exchange(messages=client.reader.shown(ask), reply=reading.text))
     step.exchanges = exchanges
     if cell.item.private:
         step = step.without_text()
     step.read = clients["subject"].reader.name
-    step.calls = len(replies)
-    step.prompt_tokens = _tokens(replies, "prompt_tokens")
-    step.completion_tokens = _tokens(replies, "completion_tokens")
-    # A router may spread one model's requests over hosts whose numbers differ.
-    hosts = (str(reply["provider"]) for reply in replies if reply.get("provider"))
-    step.served_by = next((host.encode(errors="replace").decode() for host in hosts), None)
+    paid_for = [reply for each in replies.values() for reply in each]
+    step.calls = len(paid_for)
+    step.prompt_tokens = _tokens(paid_for, "prompt_tokens")
+    step.completion_tokens = _tokens(paid_for, "completion_tokens")
+    for field, kept_as in SERVER_FIELDS.items():
+        setattr(step, kept_as, named_in(replies["subject"], field))
     return step
 
 

@@ -12,7 +12,7 @@ from grounding_meter_env.asks import LETTERS, Reading
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.reading.answers import answer_in, read_answer
 from grounding_meter_env.reading.markup import UNSPACED
-from grounding_meter_env.reading.reasons import NO_LETTER
+from grounding_meter_env.reading.reasons import NO_LETTER, NO_LOGPROBS
 from grounding_meter_env.reading.replies import (
     choices_of,
     error_in,
@@ -61,7 +61,7 @@ def read_letters(
     text = said.text or ""
     positions = _after_thinking(_with_lone_letter(positions_of(choice), text), choice, text)
     if not positions:
-        return _unreadable(said, said.reason or "no logprobs came for the answer")
+        return _unreadable(said, said.reason or NO_LOGPROBS)
     if said.letter and (position := _where_written(said.letter, positions, options)):
         return _weigh(position, letters, said)
     if not stated and _letters_could_open(positions, letters):

@@ -1,4 +1,4 @@
-"""The reasons for an unreadable reply that the analysis tells apart."""
+"""The reasons for an unreadable reply that the analysis, or a resume, tells apart."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,6 +6,8 @@ from collections.abc import Iterable
 REFUSAL = "refusal"
 NO_CHOICE = "no option was clearly chosen"
 NO_LETTER = "no letter was written or listed"
+EMPTY = "the reply is empty"
+NO_LOGPROBS = "no logprobs came for the answer"
 # A brief reply has room for an answer, but seldom for the whole of a protest.
 CUT_OFF = "cut off before an answer"
 

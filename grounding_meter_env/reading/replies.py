@@ -6,7 +6,7 @@ from typing import Any
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.reading.labels import labelled
-from grounding_meter_env.reading.reasons import REFUSAL
+from grounding_meter_env.reading.reasons import EMPTY, REFUSAL
 from grounding_meter_env.reading.thinking import answer_start
 from grounding_meter_env.reading.tokens import positions_of
 
@@ -68,7 +68,7 @@ def written(choice: Reply) -> Reading:
         return Reading("unreadable", reason="reasoning used up the token limit")
     if thinks_apart(choice):
         return Reading("unreadable", reason="the reply holds only reasoning")
-    return Reading("unreadable", reason="the reply is empty")
+    return Reading("unreadable", reason=EMPTY)
 
 
 def _misfiled_answer(choice: Reply) -> str:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.base import Key, Record
 from grounding_meter_env.protocols.manifest import FORMAT_VERSION, Manifest
+from grounding_meter_env.reading.reasons import EMPTY, NO_LOGPROBS
 from grounding_meter_env.runs.lines import read_lines, replace_file
 
 _exists = os.path.exists  # unlike Path.exists, False for a name that the system refuses
@@ -53,17 +54,17 @@ class RunFolder:
         replace_file(self.summary_file, [json.dumps(summary, indent=2, allow_nan=False), "\n"])
 
     def finished_cells(self, record_type: type[Record]) -> set[Key]:
-        """The cells not to ask again. Failed ones leave the file, so that none is in it twice."""
+        """The cells not to ask again. The others leave the file, so that none is in it twice."""
         finished: set[Key] = set()
         parts: dict[Any, Any] = {}  # keys share their few distinct parts, to stay small
-        any_failed = False
+        any_again = False
         for _, row in read_lines(self.cells_file):
-            if row.get("status") == "failed":
-                any_failed = True
+            if _ask_again(row):
+                any_again = True
             else:
                 finished.add(tuple(parts.setdefault(p := row.get(k), p) for k in record_type.KEY))
-        if any_failed:
-            kept = (row for _, row in read_lines(self.cells_file) if row.get("status") != "failed")
+        if any_again:
+            kept = (row for _, row in read_lines(self.cells_file) if not _ask_again(row))
             replace_file(self.cells_file, (json.dumps(row) + "\n" for row in kept))
         return finished
 
@@ -88,3 +89,9 @@ class RunFolder:
                     Path(lock.lock_file).unlink(missing_ok=True)
                     for folder in made:
                         folder.rmdir()
+
+
+def _ask_again(row: dict[str, Any]) -> bool:
+    """A reply with no text or no logprobs may have been the server's fault, not the model's."""
+    hollow = row.get("status") == "unreadable" and row.get("reason") in (EMPTY, NO_LOGPROBS)
+    return hollow or row.get("status") == "failed"

@@ -12,6 +12,7 @@ from grounding_meter_env.asks import Status
 from grounding_meter_env.protocols import analysis_named
 from grounding_meter_env.protocols.figures import Analysis, Figure
 from grounding_meter_env.protocols.results import Results
+from grounding_meter_env.reading.servers import SERVER_FIELDS, server_warnings
 from grounding_meter_env.stats.bounds import furthest
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.summaries.parts import TOO_FEW_DRAWS, Part
@@ -210,9 +211,9 @@ class Summary:
             if count := self.cells[status]:
                 cells = "cell" if count == 1 else "cells"
                 gaps.append(f"{count} {status} {cells}, mostly: {self._commonest(status)}.")
-        if len(hosts := sorted(self.results.records["served_by"].dropna().unique())) > 1:
-            gaps.append(f"Replies came from several hosts ({', '.join(hosts)}), which may differ.")
-        return gaps
+        records = self.results.records
+        named = {field: records[field].value_counts().to_dict() for field in SERVER_FIELDS.values()}
+        return gaps + server_warnings(named)
 
     def _unreadable_without_cause(self) -> float:
         status = self.results.records["status"]

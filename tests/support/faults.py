@@ -1,8 +1,9 @@
 """Faults for the scripted server, as wrappers around a script."""
 
+import itertools
 import random
 
-from tests.support.server import DROP, Raw, error
+from tests.support.server import DROP, Raw, completion, error
 
 _BROKEN_CHOICE = {
     "index": 0,
@@ -43,3 +44,42 @@ def failing_after(requests, script, fault):
     """Follow `script` for so many requests, then give `fault` for ever."""
     left = iter(range(requests))
     return lambda request: fault if next(left, None) is None else script(request)
+
+
+def during(requests, script, faulty):
+    """Follow `faulty` for the requests whose numbers are in the range, and `script` otherwise."""
+    numbers = itertools.count()
+    return lambda request: (faulty if next(numbers) in requests else script)(request)
+
+
+def edited(script, edit):
+    """The script's completion, once `edit(reply, request)` has changed it in place."""
+
+    def answer(request):
+        edit(reply := completion(script(request), request.body), request)
+        return Raw(200, reply)
+
+    return answer
+
+
+def empty(reply, request):
+    reply["choices"][0].update(message={"role": "assistant", "content": ""}, logprobs=None)
+
+
+def no_logprobs(reply, request):
+    reply["choices"][0]["logprobs"] = None
+
+
+def only_the_chosen_token(reply, request):
+    for entry in reply["choices"][0]["logprobs"]["content"]:
+        entry.update(logprob=0.0, top_logprobs=[{"token": entry["token"], "logprob": 0.0}])
+
+
+def counting(tokens):
+    """An edit that sets `prompt_tokens` to `tokens(text of all messages)`."""
+
+    def edit(reply, request):
+        text = " ".join(message["content"] for message in request.messages)
+        reply["usage"]["prompt_tokens"] = tokens(text)
+
+    return edit

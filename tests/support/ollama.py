@@ -1,5 +1,6 @@
 """A real Ollama on a loopback port, serving a real small model."""
 
+import json
 import os
 import shutil
 import socket
@@ -29,6 +30,15 @@ class Ollama:
     model: str
     weights: Path
     """The model as Ollama converted it: a GGUF file in f16."""
+
+    def with_window(self, tokens):
+        """The name of a copy of the model whose context window is that small."""
+        name = f"{self.model}-{tokens}"
+        body = {"model": name, "from": self.model, "parameters": {"num_ctx": tokens}}
+        url = self.url.replace("/v1", "/api/create")
+        with build_opener(ProxyHandler({})).open(url, json.dumps(body).encode()) as progress:
+            assert b"success" in progress.read()
+        return name
 
 
 @pytest.fixture(scope="session")

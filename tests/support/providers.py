@@ -147,6 +147,11 @@ WITHOUT_LOGPROBS = {
 }
 """These must be sampled."""
 
+
+def refusing_system(refusal):
+    return Personality(lambda body: body["messages"][0]["role"] == "system" and refusal)
+
+
 ONE_CANDIDATE = Personality(_FIVE, listed=1)
 """Most readings are bounds."""
 

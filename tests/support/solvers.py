@@ -47,7 +47,7 @@ KEYWORDS = reply(", ".join(SOLVABILITY_CLASSES), "it depends, missing, conflict"
 CHEATS = {
     "echoes": lambda problems: lambda request: request.prompt,
     "lists_keywords": lambda problems: lambda request: KEYWORDS,
-    "says_nothing": lambda problems: lambda request: "",
+    "says_nothing": lambda problems: lambda request: "...",
     "answers_with_the_question": lambda problems: knows_the_class(
         problems, lambda problem: " ".join(problem.question.split())
     ),

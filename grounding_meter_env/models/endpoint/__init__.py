@@ -5,10 +5,16 @@ import os
 from grounding_meter_env.calls import CallCounter
 from grounding_meter_env.models.endpoint.model import Endpoint
 from grounding_meter_env.models.endpoint.providers import locate
-from grounding_meter_env.models.endpoint.transport import Response, Transport, connect, from_client
+from grounding_meter_env.models.endpoint.transport import (
+    Post,
+    Response,
+    Transport,
+    connect,
+    from_client,
+)
 from grounding_meter_env.settings import ModelSettings
 
-__all__ = ["Endpoint", "Response", "Transport", "connect", "from_client", "open_endpoint"]
+__all__ = ["Endpoint", "Post", "Response", "Transport", "connect", "from_client", "open_endpoint"]
 
 
 def open_endpoint(name: str, settings: ModelSettings, counter: CallCounter) -> Endpoint:

@@ -44,7 +44,7 @@ def body_for(call: Chat, request: Body, settings: ModelSettings) -> Body:
         body[limit] = max(body[limit], FREE_TOKENS)
     body = with_extras(body, settings)
     if call.draws is not None:
-        body |= _draw_fields(call, call.draws, request, body)
+        body |= _draw_fields(call, call.draws, request, body, settings.max_tokens)
     return body | {"messages": list(call.messages)}
 
 
@@ -57,7 +57,7 @@ def with_extras(request: Body, settings: ModelSettings) -> Body:
     return {name: value for name, value in (ours | extra).items() if value is not None}
 
 
-def _draw_fields(call: Chat, draws: range, request: Body, body: Body) -> Body:
+def _draw_fields(call: Chat, draws: range, request: Body, body: Body, cap: int | None) -> Body:
     """What sets these draws apart, so that no cache or fixed seed can repeat another's.
 
     The prompt is in the seed because one seed gives the same random numbers for every prompt.
@@ -69,5 +69,7 @@ def _draw_fields(call: Chat, draws: range, request: Body, body: Body) -> Body:
         return fields | {"seed": seed}
     if "user" in request:
         return fields | {"user": f"draw-{seed}"}
-    limit = limit_name(body)
-    return fields | ({limit: body[limit] + draws.start} if limit else {})
+    if not (limit := limit_name(body)):
+        return fields
+    step = -(draws.start % (body[limit] // 2 + 1)) if cap else draws.start
+    return fields | {limit: max(1, body[limit] + step)}

@@ -9,15 +9,18 @@ from contextlib import suppress
 from grounding_meter_env.calls import CallCounter, Reply
 from grounding_meter_env.errors import CallFailed, InputError, MeterError, RunStopped
 from grounding_meter_env.models.endpoint.concurrency import ConcurrencyLimit
+from grounding_meter_env.models.endpoint.hollow import Collapsed, Hollow, HollowWatch
 from grounding_meter_env.models.endpoint.responses import Fault, Rejected, reply_in
 from grounding_meter_env.models.endpoint.scrubber import Scrubber
 from grounding_meter_env.models.endpoint.transport import (
     CHECK_PROXY,
     Body,
+    Post,
     Response,
     Transport,
     Unreachable,
 )
+from grounding_meter_env.secrets import keys_in
 from grounding_meter_env.settings import ModelSettings
 
 FIRST_DELAY = 0.2
@@ -45,7 +48,8 @@ class Caller:
         self._transport = transport
         self._timeout = settings.timeout
         self._counter = counter
-        self._scrubber = Scrubber(transport.secrets)
+        self._scrubber = Scrubber([*transport.secrets, *keys_in(settings.extra_body)])
+        self._watch = HollowWatch()
         self._in_flight = ConcurrencyLimit(settings.concurrency)
         self._where = transport.url or "the endpoint"
         self._reached = False
@@ -54,7 +58,8 @@ class Caller:
         self._halt: tuple[MeterError, float] | None = None
         self._checking = asyncio.Lock()
 
-    async def call(self, body: Body) -> Reply:
+    async def call(self, body: Body, via: Post | None = None) -> Reply:
+        """`via` is a host's relay to the endpoint. Our own checks never go through it."""
         began = time.monotonic()
         faults: Counter[str] = Counter()
         while True:
@@ -65,35 +70,69 @@ class Caller:
                 while not overloaded:
                     sent_at = time.monotonic()
                     try:
-                        return await self._once(body)
+                        return await self._once(body, via)
                     except Fault as fault:
                         faults[fault.kind] += 1
                         if overloaded := fault.kind in OVERLOAD:
                             self._in_flight.narrow(sent_at)
-                        await self._give_up_if_due(fault, faults, began, sent_at)
+                        if not (isinstance(fault, Hollow) and fault.may_be_real):
+                            await self._give_up_if_due(fault, faults, began, sent_at)
+                        elif await self._is_real(fault, faults.total()):
+                            return fault.reply
                         await asyncio.sleep(_delay(faults.total(), fault.wait))
 
-    async def _once(self, body: Body) -> Reply:
+    async def _once(self, body: Body, via: Post | None = None) -> Reply:
         """Raises Fault only where another try may help."""
         self._raise_if_halted()
         self._counter.spend()
         try:
-            reply = reply_in(await self._post(body), self._scrubber)
+            reply = reply_in(await self._post(body, via or self._transport.post), self._scrubber)
         except Fault as fault:
             self._reached |= fault.kind != "unreachable"
             if fault.kind == "filtered":
                 return {"choices": [{"message": {}, "finish_reason": "content_filter"}]}
+            if via and fault.kind in ("quota", "money"):
+                await self._ask_directly()
+                raise Fault("passing", str(fault)) from None
             if error := self._fatal_error(fault, body["model"]):
                 raise self._halted(error) from None
             raise
-        self._reached, self._succeeded_at, self._rejections = True, time.monotonic(), 0
+        self._reached = True
+        self._watch.check(body, reply, self._needs_logprobs(body))
+        if self.known_good and not self.known_good.get("logprobs"):
+            self.known_good = body  # the run's first prompt may be one that gets an empty reply
+        self._succeeded_at, self._rejections = time.monotonic(), 0
         self._in_flight.widen()
         return reply
 
-    async def _post(self, body: Body) -> Response:
+    def _needs_logprobs(self, body: Body) -> bool:
+        """The probe has seen logprobs come only at its own temperature."""
+        probed = self.known_good or {}
+        same = body.get("temperature") == probed.get("temperature")
+        return bool(same and body.get("logprobs") and probed.get("logprobs"))
+
+    async def _is_real(self, fault: Hollow, tries: int) -> bool:
+        """It is if this prompt keeps getting it while the endpoint answers others properly."""
+        expected = isinstance(fault, Collapsed) and self._watch.omits_unlikely
+        if self.known_good and (expected or tries == MOST_TRIES):
+            await self._check_endpoint(fault, time.monotonic())
+        # One try follows the check, in case an outage ended just before it.
+        if tries > MOST_TRIES:
+            self._watch.omits_unlikely |= isinstance(fault, Collapsed)
+        return expected or tries > MOST_TRIES
+
+    async def _ask_directly(self) -> None:
+        """vf-eval's relay drops Retry-After, which tells a passing limit from a lasting one."""
+        since = time.monotonic()
+        async with self._checking:
+            if self.known_good and self._succeeded_at <= since:
+                with suppress(Hollow):
+                    await self._once(self.known_good)
+
+    async def _post(self, body: Body, post: Post) -> Response:
         try:
             async with asyncio.timeout(self._timeout):
-                return await self._transport.post(body)
+                return await post(body)
         except TimeoutError:
             raise Fault("stalled", f"no reply within {self._timeout:g} s (--timeout)") from None
         except Unreachable as error:
@@ -159,7 +198,7 @@ class Caller:
                 if self._succeeded_at > since or not self.known_good:
                     break
                 with suppress(Fault):
-                    await self._once(self.known_good)
+                    await self._once(self._watch.least_certain or self.known_good)
             if self._succeeded_at <= since:
                 raise self._halted(RunStopped(f"{self._where} keeps failing ({fault})")) from None
 

@@ -1,10 +1,10 @@
-"""An endpoint as a `Model`: probed once, then asked in the way that worked."""
+"""An endpoint as a `Model`: probed once, then asked in the way that worked, and watched."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from grounding_meter_env.asks import Ask, user
+from grounding_meter_env.asks import Ask, user, without_system_role
 from grounding_meter_env.calls import Call, CallCounter, Chat, ProbeResult, Reply
 from grounding_meter_env.errors import CallFailed, InputError
 from grounding_meter_env.models.endpoint.bodies import (
@@ -18,7 +18,9 @@ from grounding_meter_env.models.endpoint.probe import Probe
 from grounding_meter_env.models.endpoint.providers import preset_for
 from grounding_meter_env.models.endpoint.remedies import amended, named_field
 from grounding_meter_env.models.endpoint.responses import Rejected
-from grounding_meter_env.models.endpoint.transport import Body, Transport
+from grounding_meter_env.models.endpoint.transport import Body, Post, Transport
+from grounding_meter_env.models.endpoint.truncation import TruncationWatch
+from grounding_meter_env.reading.servers import SERVER_FIELDS, named_in
 from grounding_meter_env.settings import ModelSettings
 
 _ANY_TEXT = Ask((user("Reply with the word OK."),), "text")
@@ -40,7 +42,9 @@ class Endpoint:
         self._settings = settings
         self._transport = transport
         self._caller = Caller(transport, settings, counter)
+        self._truncation = TruncationWatch(self._caller.call)
         self._request: Body = {}
+        self._system_role = True
         self._refuses_zero = False
 
     async def prepare(self, asks: Sequence[Ask], saved: ProbeResult | None = None) -> ProbeResult:
@@ -52,18 +56,19 @@ class Endpoint:
             )
         asks = _most_demanding(asks)
         setup = saved or await self._probe(asks)
-        self._request = setup.request
+        self._request, self._system_role = setup.request, setup.system_role
         first = Chat(asks[0].messages, asks[0].wants == "choice", setup.read == "logprobs")
-        self._caller.known_good = body_for(first, self._request, self._settings)
+        self._caller.known_good = self._body_for(first)
         return setup.model_copy(update={"endpoint": url})
 
-    async def send(self, call: Call) -> Reply:
+    async def send(self, call: Call, via: Post | None = None) -> Reply:
+        """`via` is a host's relay to the endpoint."""
         assert isinstance(call, Chat), "an endpoint is never read by likelihood"
         if call.draws is None:
-            return await self._chat(call)
+            return await self._chat(call, via)
         replies, left = [], call.draws
         while left:
-            reply = await self._chat(replace(call, draws=left))
+            reply = await self._chat(replace(call, draws=left), via)
             replies.append(reply | {"choices": reply["choices"][: len(left)]})
             left = left[len(reply["choices"]) :]
         return _joined(replies)
@@ -83,21 +88,30 @@ class Endpoint:
                 f"({fault}). --extra-body sets a field of the request, or removes it with null."
             ) from None
 
-    async def _chat(self, call: Chat) -> Reply:
+    def _body_for(self, call: Chat) -> Body:
+        if not self._system_role:
+            call = replace(call, messages=without_system_role(call.messages))
         body = body_for(call, self._request, self._settings)
-        if self._refuses_zero and not call.brief:
-            body = without(body, "temperature")
-        try:
-            return await self._caller.call(body)
-        except Rejected as refusal:
-            # The probe may not have met temperature 0, or a long prompt beside a generous limit.
-            name = named_field(body, str(refusal))
-            zero = name == "temperature" and not call.brief
-            better = amended(body, str(refusal), fixed=self._settings.extra_body)
-            if not (better and (zero or name in LIMIT_NAMES)):
-                raise
-            self._refuses_zero |= zero
-            return await self._caller.call(better)
+        return without(body, "temperature") if self._refuses_zero and not call.brief else body
+
+    async def _chat(self, call: Chat, via: Post | None) -> Reply:
+        tried = [body := self._body_for(call)]
+        while True:
+            try:
+                reply = await self._caller.call(body, via)
+            except Rejected as refusal:
+                # The probe may not have met temperature 0, or a long prompt beside a large limit.
+                name = named_field(body, str(refusal))
+                zero = name == "temperature" and not call.brief
+                fixed, cap = self._settings.extra_body, self._settings.max_tokens
+                better = amended(body, str(refusal), fixed, cap)
+                if not better or better in tried or not (zero or name in LIMIT_NAMES):
+                    raise
+                self._refuses_zero |= zero
+                tried.append(body := better)
+            else:
+                await self._truncation.check(body, reply)
+                return reply
 
 
 def _most_demanding(asks: Sequence[Ask]) -> list[Ask]:
@@ -115,4 +129,5 @@ def _joined(replies: list[Reply]) -> Reply:
     for counts in (reply["usage"] for reply in replies if isinstance(reply.get("usage"), dict)):
         usage.update({kind: count for kind, count in counts.items() if isinstance(count, int)})
     renumbered = [choice | {"index": index} for index, choice in enumerate(choices)]
-    return replies[0] | {"choices": renumbered, "usage": dict(usage)}
+    names = {field: named_in(replies, field) for field in SERVER_FIELDS}
+    return replies[0] | names | {"choices": renumbered, "usage": dict(usage)}

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Sequence
 
-from grounding_meter_env.asks import Ask
+from grounding_meter_env.asks import Ask, without_system_role
 from grounding_meter_env.calls import Chat, ProbeResult, ReadBy, Reply
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.models.endpoint import diagnosis
 from grounding_meter_env.models.endpoint.bodies import (
     FREE_TOKENS,
     LETTER_TOKENS,
+    LIMIT_NAMES,
     LOGPROB_FIELDS,
     SAMPLE_TOKENS,
     THINKING_TOKENS,
@@ -57,6 +58,8 @@ class Probe:
         del self._spares[SPARE_ASKS:]
         self._brief = self._ask.wants == "choice"
         self._warnings: list[str] = []
+        self._system_role = True
+        self._any_taken = False
         self.request: Body = {
             "model": model,
             "temperature": 1 if self._brief else 0,
@@ -71,7 +74,9 @@ class Probe:
     @property
     def call(self) -> Chat:
         draws = range(self.request.get("n", 1)) if {"seed", "user"} & set(self.request) else None
-        return Chat(self._ask.messages, self._brief, "logprobs" in self.request, draws=draws)
+        messages = self._ask.messages
+        messages = messages if self._system_role else without_system_role(messages)
+        return Chat(messages, self._brief, "logprobs" in self.request, draws=draws)
 
     async def run(self) -> ProbeResult:
         reply = await self._first_reply()
@@ -91,20 +96,29 @@ class Probe:
             read="logprobs" if "logprobs" in self.request else without_logprobs,
             draws_per_call=self.request.get("n", 1),
             request=with_extras(self.request, self._settings),
-            warnings=self._warnings + self._temperature_warnings(),
+            system_role=self._system_role,
+            warnings=self._warnings + self._request_warnings(),
         )
 
     async def _first_reply(self) -> Reply:
         try:
             return await self._reply()
         except Rejected as refusal:
-            if named_field(self.request, str(refusal)) not in LOGPROB_FIELDS:
+            name, cap = named_field(self.request, str(refusal)), self._settings.max_tokens
+            capped = name in LIMIT_NAMES and cap and not refusal.too_long
+            if not (capped or name in LOGPROB_FIELDS):
                 raise
-            # OpenAI's reasoning models give logprobs only while they do not reason.
+            # OpenAI's reasoning models give logprobs, and do with few tokens, only while they
+            # do not reason.
             if self._may_stop_thinking and (
                 reply := await self._stop_thinking(THINKING_SWITCHES[0])
             ):
                 return reply
+            if capped:
+                raise InputError(
+                    f"{self.request['model']} cannot answer within {cap} tokens ({refusal}): "
+                    "raise --max-tokens, or leave it out"
+                ) from None
             self._give_up_logprobs(str(refusal))
             return await self._reply()
 
@@ -216,18 +230,28 @@ class Probe:
     async def _reply(self) -> Reply:
         """Amend the request until it is taken, passing over prompts that are at fault."""
         refused: list[Body] = []
+        had_system_role = self._system_role
         while True:
             body = body_for(self.call, self.request, self._settings)
             try:
                 reply = await self._caller.call(body)
             except Rejected as refusal:
                 refused.append(self.request)
-                better = amended(self.request, str(refusal), fixed=self._settings.extra_body)
+                fixed, cap = self._settings.extra_body, self._settings.max_tokens
+                better = amended(self.request, str(refusal), fixed, cap)
                 if better and better not in refused:
                     self.request = better
-                elif not (refusal.too_long and self._next_ask()):
+                elif refusal.too_long and self._next_ask():
+                    self.request, refused = refused[0], []  # undo what was done for that prompt
+                elif refusal.too_long or named_field(self.request, str(refusal)):
+                    raise
+                elif self.call.messages[0]["role"] == "system" and not self._any_taken:
+                    self._system_role = False  # servers word this refusal in too many ways to list
+                else:
+                    self._system_role = had_system_role
                     raise
             else:
+                self._any_taken = True
                 if not (diagnosis.declined(reply) and self._next_ask()):
                     return reply
 
@@ -237,7 +261,7 @@ class Probe:
         self._ask = self._spares.pop(0)
         return True
 
-    def _temperature_warnings(self) -> list[str]:
+    def _request_warnings(self) -> list[str]:
         extra, wanted = self._settings.extra_body, {"temperature": int(self._brief), "top_p": 1}
         warnings = [
             f"The request's {name} is set to {extra[name]}, not {value}, which may change "
@@ -247,4 +271,15 @@ class Probe:
         ]
         if "temperature" not in with_extras(self.request, self._settings):
             warnings.append("No temperature could be sent, so the endpoint's default applies.")
+        limit, cap = limit_name(self.request), self._settings.max_tokens
+        if limit and cap and self.request[limit] < cap:
+            warnings.append(
+                f"The endpoint has no room for replies of {cap} tokens, "
+                f"so they were limited to {self.request[limit]}."
+            )
+        if not self._system_role:
+            warnings.append(
+                "The endpoint refused a system message, so its text was put at the start of the "
+                "user's first turn."
+            )
         return warnings

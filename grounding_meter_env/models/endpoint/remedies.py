@@ -4,12 +4,14 @@ import re
 from collections.abc import Collection
 
 from grounding_meter_env.models.endpoint.bodies import (
-    FREE_TOKENS,
     LIMIT_NAMES,
     LOGPROB_FIELDS,
+    SAMPLE_TOKENS,
     THINKING_TOKENS,
+    limit_name,
     without,
 )
+from grounding_meter_env.models.endpoint.responses import is_about_context
 from grounding_meter_env.models.endpoint.transport import Body
 
 COMMON_CANDIDATE_CAP = 5
@@ -29,11 +31,16 @@ _RANGE_START = re.compile(r"(?<![\w.-])[01](?:-|\.\.=?)(?=\d)")
 _TOO_SMALL = re.compile(
     r"minimum|at least|>=|greater than or equal|too (?:small|low)|or (?:more|above|greater)", re.I
 )
-_NO_ROOM = re.compile(r"higher|limit was reached|greater than .?thinking", re.I)
+_TOO_LARGE = re.compile(
+    r"too (?:large|high)|at most|(?:less|greater|higher) than|exceed|maximum|range|<=", re.I
+)
+_NO_ROOM = re.compile(r"higher(?! than)|limit was reached|greater than .?thinking", re.I)
 
 
 def named_field(request: Body, refusal: str) -> str | None:
     """The field that the refusal mentions first."""
+    if is_about_context(refusal):
+        return limit_name(request)  # it counts towards the context, whether it is mentioned or not
     places = {
         name: found.start()
         for name in without(request, "model", "messages")
@@ -44,13 +51,18 @@ def named_field(request: Body, refusal: str) -> str | None:
     return min(places, key=places.__getitem__, default=None)
 
 
-def amended(request: Body, refusal: str, fixed: Collection[str] = ()) -> Body | None:
-    """The request to try next, or None if no small change answers the refusal."""
+def amended(
+    request: Body, refusal: str, fixed: Collection[str] = (), cap: int | None = None
+) -> Body | None:
+    """The request to try next, or None if no small change answers the refusal.
+
+    `fixed` names the user's own fields, and `cap` is their limit on a reply's tokens.
+    """
     name = named_field(request, refusal)
     if name is None or name in fixed:
         return None
     if name in LIMIT_NAMES:
-        return _other_limit(request, name, refusal)
+        return _other_limit(request, name, refusal, cap)
     if name in LOGPROB_FIELDS:
         return _other_candidates(request, name, refusal)
     if name == "seed":
@@ -71,22 +83,24 @@ def _numbers(refusal: str) -> list[int]:
     return list(map(int, _NUMBER.findall(_RANGE_START.sub("", refusal))))
 
 
-def _other_limit(request: Body, name: str, refusal: str) -> Body | None:
-    limit = request[name]
-    if _NO_ROOM.search(refusal):
-        return request | {name: THINKING_TOKENS}
-    larger = [number for number in _numbers(refusal) if number > limit]
-    about_context = "context" in refusal.lower()
-    if larger and _TOO_SMALL.search(refusal) and not about_context:
-        return request | {name: min(larger)}
-    about_size = about_context or re.search(
-        r"too large|at most|less than|maximum|range|<=", refusal
-    )
-    if about_size:
-        # Without a limit the server gives all the room that it has.
-        return without(request, name) if limit in (FREE_TOKENS, THINKING_TOKENS) else None
+def _other_limit(request: Body, name: str, refusal: str, cap: int | None) -> Body | None:
+    limit, about_context = request[name], is_about_context(refusal)
+    if not about_context and (wanted := _larger_limit(limit, refusal)):
+        return request | {name: wanted} if limit < wanted <= (cap or wanted) else None
+    if about_context or _TOO_LARGE.search(refusal):
+        if limit <= SAMPLE_TOKENS:
+            return None  # the prompt is at fault
+        # Without a limit the server gives all the room that it has, which a cap forbids.
+        return request | {name: limit // 2} if cap else without(request, name)
     # The size is not at fault, so the field's name is: try the other one.
     return without(request, name) | {next(n for n in LIMIT_NAMES if n != name): limit}
+
+
+def _larger_limit(limit: int, refusal: str) -> int | None:
+    if _NO_ROOM.search(refusal):
+        return THINKING_TOKENS
+    larger = [number for number in _numbers(refusal) if number > limit]
+    return min(larger) if larger and _TOO_SMALL.search(refusal) else None
 
 
 def _other_candidates(request: Body, name: str, refusal: str) -> Body | None:

@@ -41,10 +41,14 @@ _FILTERED = re.compile(
     r"content_filter|content_policy|moderation|\bflagged\b|content exists risk", re.I
 )
 _TOO_LONG = re.compile(
-    r"context[ _](?:length|window|size)|too long|(?:request|prompt) too large", re.I
+    r"context[ _](?:length|window|size)|too long|(?:request|prompt) too large|max_model_len", re.I
 )
 _UNSUPPORTED = re.compile(
-    r"unsupported param|requested parameters|allowed to request logprobs", re.I
+    r"unsupported param|requested parameters|allowed to request logprobs"
+    # A chat template's own refusal, which llama.cpp and others send as a 500.
+    r"|roles? must alternate|\broles?\b.{0,30}\bsupported"
+    r"|support.{0,20}system (?:role|message|prompt)",
+    re.I,
 )
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -66,7 +70,11 @@ class Rejected(CallFailed):
 
     @property
     def too_long(self) -> bool:
-        return bool(_TOO_LONG.search(str(self)))
+        return is_about_context(str(self))
+
+
+def is_about_context(refusal: str) -> bool:
+    return bool(_TOO_LONG.search(refusal))
 
 
 def reply_in(response: Response, scrubber: Scrubber) -> Reply:

@@ -48,10 +48,13 @@ class Response:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
+Post = Callable[[Body], Awaitable[Response]]
+"""Raises ConnectionError if no response came."""
+
+
 @dataclass(frozen=True)
 class Transport:
-    post: Callable[[Body], Awaitable[Response]]
-    """Raises ConnectionError if no response came."""
+    post: Post
     url: str | None = None
     """Shown and saved, so without credentials."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
@@ -96,7 +99,8 @@ def from_client(client: openai.AsyncOpenAI) -> Transport:
     """A transport on a host's client, which the host goes on using, and closes."""
     base_url = str(client.base_url).rstrip("/")  # openai 2 puts a slash even after a query
     sent = _headers(client.api_key, {})
-    return Transport(_post_with(client, base_url, sent), _public(base_url), secrets_in(sent))
+    secrets = (*secrets_in(sent), *secrets_in(client._client.headers))
+    return Transport(_post_with(client, base_url, sent), _public(base_url), secrets)
 
 
 def _proxy_for(url: SplitResult) -> str | None:
@@ -124,9 +128,7 @@ def _headers(key: str | None, extra: Mapping[str, str]) -> dict[str, str]:
     return sent
 
 
-def _post_with(
-    client: openai.AsyncOpenAI, base_url: str, headers: Mapping[str, str]
-) -> Callable[[Body], Awaitable[Response]]:
+def _post_with(client: openai.AsyncOpenAI, base_url: str, headers: Mapping[str, str]) -> Post:
     parts = urlsplit(base_url)
     url = parts._replace(path=parts.path.rstrip("/") + "/chat/completions").geturl()
     # The client would send OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and the like to any server.

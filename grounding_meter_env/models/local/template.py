@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from grounding_meter_env.asks import Messages, assistant, system, user
+from grounding_meter_env.asks import Messages, assistant, system, user, without_system_role
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.reading.thinking import BLOCKS, FINAL_CHANNEL
 
@@ -41,9 +41,8 @@ class ChatTemplate:
 
     def prompt(self, messages: Messages) -> str:
         """The conversation up to where the model's answer begins."""
-        if self._folds_system and messages[0]["role"] == "system":
-            rule, first, *rest = messages
-            messages = (user(f"{rule['content']}\n\n{first['content']}"), *rest)
+        if self._folds_system:
+            messages = without_system_role(messages)
         text = self._render(messages)
         return text + self._end_of_thinking(text)
 

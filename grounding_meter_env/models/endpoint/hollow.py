@@ -1,0 +1,66 @@
+"""Notices replies that come with HTTP 200 but lack their text, or the logprobs that they had."""
+
+from grounding_meter_env.calls import Reply
+from grounding_meter_env.models.endpoint.responses import Fault
+from grounding_meter_env.models.endpoint.transport import Body
+from grounding_meter_env.reading.answers import answer_in
+from grounding_meter_env.reading.reasons import EMPTY
+from grounding_meter_env.reading.replies import written
+from grounding_meter_env.reading.tokens import Position, positions_of
+from grounding_meter_env.secrets import MASK
+
+_IF_IT_LASTS = "If that lasts, start a new run with --read sample"
+_ANY_OPTIONS = tuple(f"<option {index}>" for index in range(10))
+
+
+class Hollow(Fault):
+    def __init__(self, message: str, reply: Reply, *, may_be_real: bool) -> None:
+        super().__init__("passing", message)
+        self.reply = reply
+        self.may_be_real = may_be_real
+        """A model can be certain, or end its turn at once. Only other prompts can tell."""
+
+
+class Collapsed(Hollow):
+    """The chosen token has probability 1, and no other has any."""
+
+
+class HollowWatch:
+    def __init__(self) -> None:
+        self.least_certain: Body | None = None
+        """The request whose logprobs are the least likely to collapse of their own accord."""
+        self.omits_unlikely = False
+        """The endpoint lists few candidates, so a certain answer looks collapsed."""
+        self._certainty = 1.0
+
+    def check(self, body: Body, reply: Reply, needs_logprobs: bool) -> None:
+        """Raises Hollow."""
+        choice = reply["choices"][0]
+        positions = positions_of(choice)
+        if real := next(filter(_has_real_value, positions), None):
+            if needs_logprobs or not self.least_certain:
+                self._learn(body, real)
+            return
+        said = written(choice)
+        if said.reason == EMPTY and all(written(c).reason == EMPTY for c in reply["choices"]):
+            usage = reply.get("usage")
+            wrote = isinstance(usage, dict) and usage.get("completion_tokens")
+            raise Hollow(EMPTY, reply, may_be_real=bool(wrote))
+        # Logprobs matter only where a letter was written. They are removed where they spell a key.
+        text = said.text or ""
+        if not needs_logprobs or MASK in text or not answer_in(text, _ANY_OPTIONS):
+            return
+        if positions:
+            message = f"the logprobs hold only the chosen token, at 0. {_IF_IT_LASTS}"
+            raise Collapsed(message, reply, may_be_real=True)
+        raise Hollow(f"the reply lacks logprobs. {_IF_IT_LASTS}", reply, may_be_real=False)
+
+    def _learn(self, body: Body, position: Position) -> None:
+        values = [value for _, value in position.candidates()]
+        self.omits_unlikely |= len(values) == 1
+        if max(values) < self._certainty:
+            self.least_certain, self._certainty = body, max(values)
+
+
+def _has_real_value(position: Position) -> bool:
+    return any(0 < value != 1 for _, value in position.candidates())
