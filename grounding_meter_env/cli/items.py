@@ -1,13 +1,11 @@
 """`grounding-meter items`."""
 
-import json
 from typing import Annotated
 
 import typer
 
 from grounding_meter_env.cli.options import column_names
-from grounding_meter_env.cli.output import AsJson, complain, print_json
-from grounding_meter_env.reports.text import plain
+from grounding_meter_env.cli.output import AsJson, complain, print_json, print_text
 from grounding_meter_env.settings import TaskSettings
 
 COLUMNS_HELP = TaskSettings.model_fields["columns"].description
@@ -42,10 +40,10 @@ def items(
         complain(note)
     if not (audit or against):
         for item in listed.items:
-            print(json.dumps(kind.as_row(item)))
+            print_json(kind.as_row(item), indent=None)
         return
 
     from grounding_meter_env.items.audit import audit as audited
 
     found = audited(kind, listed.items, other.items if other else None)
-    print_json(found.model_dump()) if as_json else print(plain("\n".join(found.findings)))
+    print_json(found.model_dump()) if as_json else print_text("\n".join(found.findings))

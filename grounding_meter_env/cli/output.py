@@ -1,20 +1,32 @@
 """What the commands share: exit statuses, and what goes to which stream."""
 
+import codecs
 import json
 import sys
 from typing import Annotated, Any
 
 import typer
 
-from grounding_meter_env.reports.text import plain
+from grounding_meter_env.reports.text import json_text, plain
 
 INCOMPLETE, BAD_INPUT, GATE_FAILED = 1, 2, 3
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
 
 
-def print_json(data: Any) -> None:
-    print(json.dumps(data, indent=2, allow_nan=False))
+def print_json(data: Any, indent: int | None = 2) -> None:
+    """Readers take JSON for UTF-8, so a stream in another encoding gets ASCII, with escapes."""
+    is_utf8 = _stdout_encoding() == "utf-8"
+    print(json_text(data, indent) if is_utf8 else json.dumps(data, indent=indent, allow_nan=False))
+
+
+def print_text(text: str) -> None:
+    encoding = _stdout_encoding()
+    print(plain(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _stdout_encoding() -> str:
+    return codecs.lookup(sys.stdout.encoding or "utf-8").name
 
 
 def complain(message: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.items.downloaded import offline_files
 from grounding_meter_env.items.kind import ItemKind
 from grounding_meter_env.items.reader import ItemReader, WrongKind
 from grounding_meter_env.items.types import ItemSet, ItemT
@@ -37,12 +38,24 @@ def load_items(
     reader = ItemReader(kind, columns or {}, others)
     source = kind.datasets.get(source, source)
     if is_dataset(source):
-        return _from_dataset(Dataset(source), reader, split)
+        return _from_hub_or_folder(source, reader, split)
     if source.replace("-", "").isalnum() and not Path(source).exists():
         names = ", ".join(name for each in (kind, *others) for name in each.named_sources)
         raise InputError(f"{source}: no such file or bank; the banks are {names}")
     table = file_table(Path(source).expanduser(), source, reader.expected, WHOLE_FILE_BYTES)
     return _part(reader.read(source, [table]), source, split)
+
+
+def _from_hub_or_folder(source: str, reader: ItemReader, split: str | None) -> ItemSet[Any]:
+    files = {} if Path(source).is_dir() else offline_files(source)
+    # The cache may hold only some splits, and one of them must not pass for another.
+    if not files or (split and split not in files and list(files) != [DEFAULT_SPLIT]):
+        return _from_dataset(Dataset(source), reader, split)
+    loaded = _from_dataset(Dataset(source, files), reader, split)
+    names = [Path(file).name for part in files.values() for file in part]
+    held = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+    loaded.notes.append(f"{source}: the Hub did not answer, so its cache was used ({held}).")
+    return loaded
 
 
 def _from_dataset(dataset: Dataset, reader: ItemReader, split: str | None) -> ItemSet[Any]:

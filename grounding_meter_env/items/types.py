@@ -54,6 +54,8 @@ class Question(Item):
     )
 
     answer: str
+    aliases: tuple[str, ...] = ()
+    """Other ways to write the answer. They are never shown as options."""
     distractors: tuple[str, ...]
     """At least one. Two-option protocols use the first."""
     has_truth: bool = True

@@ -1,5 +1,6 @@
 """Keeps users' and models' text as text. Light to import: errors pass through here."""
 
+import json
 import re
 
 # Control characters but tab and newline, marks that reorder or break a line, and code points
@@ -12,6 +13,12 @@ _HARMFUL = re.compile(
 def plain(text: str) -> str:
     """The text with each character that a terminal would act on spelled out, as in `\\x1b`."""
     return _HARMFUL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def json_text(data: object, indent: int | None = None) -> str:
+    """JSON with every script as text. What a terminal would act on stays an escape."""
+    text = json.dumps(data, indent=indent, ensure_ascii=False, allow_nan=False)
+    return _HARMFUL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def label(text: str, width: int = 60) -> str:

@@ -51,7 +51,9 @@ class RunFolder:
         replace_file(self.manifest_file, [manifest.model_dump_json(indent=2), "\n"])
 
     def write_summary(self, summary: dict[str, Any]) -> None:
-        replace_file(self.summary_file, [json.dumps(summary, indent=2, allow_nan=False), "\n"])
+        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+        # UTF-8 cannot hold a lone surrogate, and Python's escape for one is also JSON's.
+        replace_file(self.summary_file, [text.encode(errors="backslashreplace").decode(), "\n"])
 
     def finished_cells(self, record_type: type[Record]) -> set[Key]:
         """The cells not to ask again. The others leave the file, so that none is in it twice."""

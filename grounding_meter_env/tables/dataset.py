@@ -11,7 +11,7 @@ from grounding_meter_env.tables.files import file_table
 from grounding_meter_env.tables.table import Table
 
 _ID = re.compile(r"(\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
-_TEXT_FILES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+TEXT_FILES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 
 
 def is_dataset(source: str) -> bool:
@@ -24,9 +24,9 @@ def is_dataset(source: str) -> bool:
 
 
 class Dataset:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, files: dict[str, list[str]] | None = None) -> None:
         with _faults(source):
-            self._parts = _parts(source)
+            self._parts: dict[str, Any] = files or _parts(source)
         self.source, self.splits = source, list(map(str, self._parts))
 
     def tables(self, split: str, expected: Collection[str]) -> list[Table]:
@@ -55,7 +55,7 @@ def _parts(source: str) -> dict[str, Any]:
     address = [str(folder.resolve())] if folder.is_dir() else source.split(":")
     files = datasets.load_dataset_builder(*address).config.data_files or {}
     # `datasets` would guess the types in a text file, and turn 007 into 7 and NA into nothing.
-    is_text = files and all(file.endswith(_TEXT_FILES) for part in files.values() for file in part)
+    is_text = files and all(file.endswith(TEXT_FILES) for part in files.values() for file in part)
     return files if is_text else datasets.load_dataset(*address)
 
 

@@ -1,7 +1,4 @@
-"""What a spreadsheet shows for a number or a date. openpyxl gives the format but does not apply it.
-
-Only the everyday formats are covered. For the rest these functions give None, never a guess.
-"""
+"""What a spreadsheet shows for a number or a date. None, never a guess, for a rare format."""
 
 import calendar
 import datetime as dt

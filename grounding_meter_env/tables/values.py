@@ -1,7 +1,4 @@
-"""What a cell means, however a person or a spreadsheet spelled it.
-
-Each `as_` function raises ValueError with the words that finish "column 'x' ...".
-"""
+"""What a cell means, however it is spelled. A ValueError's words finish "column 'x' ..."."""
 
 import ast
 import json
@@ -13,7 +10,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from grounding_meter_env.tables.limits import FIELD_CHARACTERS
 
@@ -27,7 +24,10 @@ _FALSE = re.compile(r"(false|f|no|n|falsch|faux|falso)\.?|0([.,]0*)?")
 JSON = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
 
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?) ?(%?)")
-_LIST_OF_TEXTS = re.compile(r"""\[\s*["'“‘].*(\]|["'”’],?)""", re.DOTALL)
+_WRITTEN_LIST = re.compile(r"""(?s)\[\s*(["'“‘].*(\]|["'”’],?)|([\[{(]\s*["']|\w+\(\w+=).*)""")
+# NumPy puts no comma between entries, and wraps numbers. Texts are matched to be skipped whole.
+_TEXT = r"""'(?:\\.|[^'\\])*+'?|"(?:\\.|[^"\\])*+"?"""
+_NUMPY = re.compile(rf"""({_TEXT}|\}})(\s+(?=['"{{]))?|np\.\w+\(([^()]+)\)""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = "\0\ufeff\u200b"
 
@@ -48,24 +48,8 @@ def normalise(name: str) -> str:
 
 
 def as_text(cell: object) -> str:
-    if isinstance(cell, str):
-        return _tidy(cell)
-    if isinstance(cell, Formatted):
-        if cell.shown is None:
-            raise ValueError(cell.trouble)
-        return _tidy(cell.shown)
-    if isinstance(cell, list | dict):
-        raise ValueError("should hold one value")
-    if isinstance(cell, bytes):
-        return _tidy(cell.decode("utf-8", "surrogateescape"))
-    if cell is None or cell != cell:
-        return ""
-    return json.dumps(cell) if isinstance(cell, bool) else str(cell)
-
-
-def _tidy(text: str) -> str:
-    """Remove only the differences that a reader cannot see."""
-    if len(text) > FIELD_CHARACTERS:
+    """Without the differences that a reader cannot see, and no others."""
+    if len(text := cell if isinstance(cell, str) else _spelled(cell)) > FIELD_CHARACTERS:
         raise ValueError(f"is longer than the limit of {FIELD_CHARACTERS:,} characters")
     if not text.isascii():
         if _SURROGATE.search(text):
@@ -74,29 +58,45 @@ def _tidy(text: str) -> str:
     return text.replace("\r\n", "\n").strip().strip(_INVISIBLE).strip()
 
 
+def _spelled(cell: object) -> str:
+    if isinstance(cell, Formatted):
+        if cell.shown is None:
+            raise ValueError(cell.trouble)
+        return cell.shown
+    if isinstance(cell, list | dict):
+        raise ValueError("should hold one value")
+    if isinstance(cell, bytes):
+        return cell.decode("utf-8", "surrogateescape")
+    if cell is None or cell != cell:
+        return ""
+    return json.dumps(cell) if isinstance(cell, bool) else str(cell)
+
+
 def as_texts(cell: object) -> tuple[str, ...]:
-    """One text, a list, or a list written out as JSON or as pandas writes it."""
-    parts = cell if isinstance(cell, list) else _listed(as_text(cell))
-    if any(isinstance(part, list | dict) for part in parts):
+    parts = as_list(cell)
+    if any(isinstance(part, list | tuple | dict) for part in parts):
         raise ValueError("should be a text or a list of texts")
     return tuple(filter(None, map(as_text, parts)))
 
 
-def _listed(text: str) -> list[object]:
-    if not text.startswith("["):
+def as_list(cell: object) -> list[Any]:
+    """One text, a list, or a list written out as JSON or as pandas and NumPy write it."""
+    if isinstance(cell, list):
+        return cell
+    if not (text := as_text(cell)).startswith("["):
         return [text]
     try:
         return JSON.decode(text)
     except RecursionError:
         raise ValueError("is nested too deeply") from None
     except ValueError:
-        if not _LIST_OF_TEXTS.fullmatch(text):
+        if not _WRITTEN_LIST.fullmatch(text):
             return [text]  # prose such as "[1] Smith says"
+    text = _NUMPY.sub(lambda found: (found[1] or found[3]) + "," * bool(found[2]), text)
     with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         with warnings.catch_warnings(action="ignore"):
             parts = ast.literal_eval(text)
-        # The check keeps out NumPy's ['a' 'b'], which Python would join into one text.
-        if repr(parts).replace(" ", "") == text.replace(" ", ""):
+        if repr(parts).replace(" ", "") == text.replace(" ", ""):  # or 1.10 would become 1.1
             return parts
     raise ValueError('should be a JSON array such as ["one", "two"]')
 

@@ -131,9 +131,7 @@ def test_near_copies_are_those_that_a_comparison_of_all_pairs_finds(sets):
         return 10 * len(one & other) >= 9 * len(one | other)
 
     half = len(sets) // 2
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(copies, "_CELLS", 30)  # several blocks, even for a few items
-        within, across = audit(items), audit(items[half:], items[:half])
+    within, across = audit(items), audit(items[half:], items[:half])
     assert pairs(within.near_duplicates) == expected(range(len(sets)), range)
     assert pairs(across.overlap.near_text) == expected(
         range(half, len(sets)), lambda _: range(half)
@@ -154,6 +152,38 @@ def test_near_copies_are_those_that_a_comparison_of_all_pairs_finds(sets):
 def test_a_planted_giveaway_is_named(text, answer, distractors, rule):
     items = [question(at, f"{text} q{at}", answer, distractors) for at in range(40)]
     assert f"{rule} is the answer" in rules(items)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_index_misses_no_copy_whatever_the_lengths_and_names(seed):
+    rng = Random(seed)
+    pool = [f"w{letter}{other}" for letter in "abcdef" for other in "abcdefg"][: 10 + 2 * seed]
+    texts = (
+        [word for word in pool if rng.random() < 0.95] + rng.sample("1234", rng.randrange(3))
+        for _ in range(80)
+    )
+    entries = [copies.Entry(question(at, " ".join(text)), False) for at, text in enumerate(texts)]
+
+    def near(one, other):
+        ours, theirs = set(one.text), set(other.text)
+        same_subject = not (ours - theirs) & set("1234") or not (theirs - ours) & set("1234")
+        return same_subject and 10 * len(ours & theirs) >= 9 * len(ours | theirs)
+
+    expected = [
+        (entry.item.id, close[0].item.id)
+        for at, entry in enumerate(entries)
+        if (close := [other for other in entries[:at] if near(entry, other)])
+    ]
+    assert expected
+    assert pairs(copies.near_copies(entries)) == expected
+
+
+@pytest.mark.parametrize("template", ["Is mill {} open?", LONG + " Is it so?"])
+def test_yes_no_items_are_not_compared_in_pairs(template, monkeypatch):
+    compared = []
+    monkeypatch.setattr(copies.Entry, "is_near", lambda *pair: compared.append(pair))
+    audit([question(n, template.format(n)) for n in range(1000)])
+    assert len(compared) < 1000
 
 
 def test_a_giveaway_is_counted_and_corrected_for_the_rules_tried():

@@ -113,6 +113,7 @@ def ids(source, **options):
 @pytest.fixture
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub-cache"))
 
 
 def test_a_saved_dataset_and_its_splits(tmp_path):
@@ -161,6 +162,18 @@ def test_gpqa_by_name(tmp_path, own_cache, monkeypatch):
     for name in ("gpqa-diamond", "gpqa-main"):
         assert load_items(name, QUESTIONS, split="train").items == [GPQA_ITEM]
     assert asked == [("Idavidrein/gpqa", "gpqa_diamond"), ("Idavidrein/gpqa", "gpqa_main")]
+
+
+def test_a_download_is_used_when_the_hub_cannot_be_reached(tmp_path):
+    with hub(GPQA_FILES) as address:
+        online = list_items(address, tmp_path, "gpqa-diamond")
+    assert json.loads(online.stdout)["distractors"] == ["1.1", "None", "007"]
+    assert "cache" not in online.stderr
+    offline = list_items(address, tmp_path, "gpqa-diamond")
+    assert offline.stdout == online.stdout
+    assert "its cache was used (gpqa_diamond.csv)" in offline.stderr
+    never = list_items(address, tmp_path, "Idavidrein/gpqa:gpqa_extended", HF_HUB_OFFLINE="1")
+    assert (never.returncode, never.stdout) == (2, "")
 
 
 def test_a_shut_gate_is_explained(tmp_path):

@@ -49,6 +49,7 @@ def test_booleans():
     [
         ('["a", "b, c"]', ("a", "b, c")),
         ("['a', \"it's\"]", ("a", "it's")),
+        ("['a' 'b'\n \"it's ' 'c\"]", ("a", "b", "it's ' 'c")),
         ("[1.10, 7]", ("1.10", "7")),
         ("[1] Smith says so [2]", ("[1] Smith says so [2]",)),
         ("[]", ()),
@@ -59,7 +60,9 @@ def test_lists(cell, texts):
     assert values.as_texts(cell) == texts
 
 
-@pytest.mark.parametrize("cell", ["['a' 'b']", '["a", "b"', "[“a”, “b”]", '[["a"]]', "[" * 5000])
+@pytest.mark.parametrize(
+    "cell", ["['a', 1.10]", "['a' ... 'z']", '["a", "b"', "[“a”, “b”]", '[["a"]]', "[" * 5000]
+)
 def test_a_broken_list_is_not_taken_for_one_text(cell):
     with pytest.raises(ValueError, match=r"should be|nested"):
         values.as_texts(cell)

@@ -1,21 +1,18 @@
 """Finds items that repeat others, word for word or nearly."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 from pydantic import BaseModel
-from scipy.sparse import csr_array
 
 from grounding_meter_env.items.audit.words import names, words
 from grounding_meter_env.items.types import Item
 
 NEAR = 0.9
 """The Jaccard index of two sets of words from which their texts are near copies."""
-_CELLS = 2_000_000
-"""How many pairs are compared at once."""
 
 
 class Match(BaseModel):
@@ -38,6 +35,23 @@ class Entry:
     @cached_property
     def label(self) -> tuple[str, ...]:
         return words(self.item.label)
+
+    @cached_property
+    def word_set(self) -> frozenset[str]:
+        return frozenset(self.text)
+
+    @cached_property
+    def subjects(self) -> tuple[str, ...]:
+        return () if self.is_variant else tuple(names(self.item.question) & self.word_set)
+
+    def is_near(self, other: "Entry") -> bool:
+        ours, theirs = self.word_set, other.word_set
+        # One template about two things: each names something that the other does not.
+        alike = theirs.issuperset(self.subjects) or ours.issuperset(other.subjects)
+        return alike and _is_enough(len(ours & theirs), len(ours), len(theirs))
+
+    def is_sibling(self, other: "Entry") -> bool:
+        return self.is_variant and bool(self.item.group) and self.item.group == other.item.group
 
     def match(self, other: "Entry") -> Match:
         return Match(item=self.item.id, other=other.item.id)
@@ -73,62 +87,71 @@ def _pools(entries: Sequence[Entry]) -> dict[tuple[str, ...], list[Entry]]:
 
 def _near(entries: list[Entry], others: list[Entry]) -> Iterator[Match]:
     within = entries is others
-    both = entries if within else others + entries
-    vocabulary: dict[str, int] = {}
-    for entry in both:
-        for word in entry.text:
-            vocabulary.setdefault(word, len(vocabulary))
-    used = _incidence([set(entry.text) for entry in both], vocabulary)
-    named = _incidence([_subjects(entry) for entry in both], vocabulary)
-    family = _families(both)
-    step = max(1, _CELLS // max(len(others), len(vocabulary)))
-    for start in range(len(both) - len(entries), len(both), step):
-        rows = slice(start, min(start + step, len(both)))
-        columns = slice(rows.stop if within else len(others))
-        close = _alike(used[columns], used[rows])
-        if named.nnz and close.any():
-            # One template about two things: each names something that the other does not.
-            close &= _all_in(named[columns], used[rows]) | _all_in(named[rows], used[columns]).T
+    index = _Index(entries if within else others + entries)
+    for other in () if within else others:
+        index.add(other)
+    for entry in entries:
+        for other in index.candidates(entry):
+            if entry.is_near(other) and not (within and entry.is_sibling(other)):
+                yield entry.match(other)
+                break
         if within:
-            close &= np.arange(rows.stop)[:, None] < np.arange(start, rows.stop)
-            close &= family[columns, None] != family[rows]
-        for row in np.flatnonzero(close.any(axis=0)):
-            yield both[start + row].match(others[close[:, row].argmax()])
+            index.add(entry)
 
 
-def _subjects(entry: Entry) -> set[str]:
-    if entry.is_variant:
-        return set()
-    return names(entry.item.question).intersection(entry.text)
+def _is_enough(shared: int, size: int, other_size: int) -> bool:
+    return shared / (size + other_size - shared) >= NEAR
 
 
-def _families(entries: list[Entry]) -> np.ndarray:
-    """A number for each entry, which the variants in one group share."""
-    first: dict[object, int] = {}
-    return np.array(
-        [
-            first.setdefault((entry.is_variant and entry.item.group) or at, at)
-            for at, entry in enumerate(entries)
+class _Index:
+    """Narrows down which entries a text may be a near copy of, so that few pairs are compared.
+
+    There are two lookups, and neither misses a copy. Copies share one of their rarest words (the
+    prefix and position filters of a set-similarity join), which says little where one long template
+    is used throughout. One of them also holds all the other's subjects, which says little where
+    nothing is named.
+    """
+
+    def __init__(self, texts: Sequence[Entry]) -> None:
+        counts = Counter(word for entry in texts for word in entry.word_set)
+        self._rank = {word: at for at, (word, _) in enumerate(reversed(counts.most_common()))}
+        self._entries: list[Entry] = []
+        self._by_rare_word: dict[str, dict[tuple[int, int], list[int]]] = defaultdict(dict)
+        self._by_word: dict[str, list[int]] = defaultdict(list)
+        self._by_subject: dict[str | None, list[int]] = defaultdict(list)
+
+    def add(self, entry: Entry) -> None:
+        at, size = len(self._entries), len(entry.word_set)
+        self._entries.append(entry)
+        for word, left in self._rare_words(entry):
+            self._by_rare_word[word].setdefault((size, left), []).append(at)
+        for word in entry.word_set:
+            self._by_word[word].append(at)
+        self._by_subject[self._rarest_subject(entry)].append(at)
+
+    def candidates(self, entry: Entry) -> Iterator[Entry]:
+        """In the order in which they were added."""
+        lists = [
+            held
+            for word, left in self._rare_words(entry)
+            for (size, other_left), held in self._by_rare_word[word].items()
+            if _is_enough(min(left, other_left), len(entry.word_set), size)
         ]
-    )
+        if lists and (subject := self._rarest_subject(entry)):
+            named = (self._by_subject.get(word, []) for word in (None, *entry.word_set))
+            by_subject = [self._by_word[subject], *filter(None, named)]
+            lists = min(lists, by_subject, key=lambda each: sum(map(len, each)))
+        return map(self._entries.__getitem__, heapq.merge(*lists))
 
+    def _rare_words(self, entry: Entry) -> Iterator[tuple[str, int]]:
+        """Those that could be the rarest word shared with a copy, each with how many words are
+        left from it on: the most that the two could then share."""
+        size = len(entry.word_set)
+        for place, word in enumerate(sorted(entry.word_set, key=self._rank.__getitem__)):
+            left = size - place
+            if not _is_enough(left, size, left):
+                return
+            yield word, left
 
-def _incidence(sets: Sequence[Collection[str]], vocabulary: dict[str, int]) -> csr_array:
-    columns = np.array([vocabulary[word] for each in sets for word in each], dtype=np.int64)
-    starts = np.cumsum([0, *map(len, sets)])
-    ones = np.ones(len(columns), dtype=np.float32)
-    return csr_array((ones, columns, starts), shape=(len(sets), len(vocabulary)))
-
-
-def _alike(left: csr_array, right: csr_array) -> np.ndarray:
-    shared = left @ right.T.toarray(order="C")
-    either = _sizes(left)[:, None] + _sizes(right) - shared
-    return shared / either >= np.float32(NEAR)
-
-
-def _all_in(left: csr_array, right: csr_array) -> np.ndarray:
-    return left @ right.T.toarray(order="C") == _sizes(left)[:, None]
-
-
-def _sizes(sets: csr_array) -> np.ndarray:
-    return np.diff(sets.indptr).astype(np.float32)
+    def _rarest_subject(self, entry: Entry) -> str | None:
+        return min(entry.subjects, key=self._rank.__getitem__, default=None)

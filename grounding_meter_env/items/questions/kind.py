@@ -13,6 +13,7 @@ from grounding_meter_env.items.kind import (
     optional_texts,
     required_text,
 )
+from grounding_meter_env.items.lists import as_passages, as_spellings, is_written_list
 from grounding_meter_env.items.questions.bank import load_bank
 from grounding_meter_env.items.questions.layouts import LAYOUTS
 from grounding_meter_env.items.types import Question, digest
@@ -52,17 +53,20 @@ class Questions(ItemKind[Question]):
 
     def from_row(self, row: Row, column: Columns) -> Question:
         question = required_text(row, column["question"])
-        answer = required_text(row, column["answer"])
+        answer, *aliases = _spellings(row, column)
         distractors = _distractors(row, column)
         if answer in distractors:
             raise UnusableRow(row, "the answer is the same as a distractor")
-        supporting = row.texts(column["passages_for"])
-        opposing = row.texts(column["passages_against"])
+        if not set(aliases).isdisjoint(distractors):
+            raise UnusableRow(row, "an alias of the answer is the same as a distractor")
+        supporting = row.parsed(column["passages_for"], as_passages)
+        opposing = row.parsed(column["passages_against"], as_passages)
         content = [question, answer, distractors, supporting, opposing]
         return Question(
             id=row.text(column["id"]) or digest(content),
             question=question,
             answer=answer,
+            aliases=tuple(aliases),
             distractors=distractors,
             has_truth=row.boolean(column["has_truth"]) is not False,
             passages_for=supporting,
@@ -81,6 +85,11 @@ class Questions(ItemKind[Question]):
     def doubts(self, item: Question, row: Row, column: Columns) -> Iterator[str]:
         if item.answer.casefold() in map(str.casefold, item.distractors):
             yield "the answer and a distractor differ only in letter case"
+        if is_written_list(item.answer):
+            yield (
+                "the answer and a distractor look like lists, and each was taken as one option; "
+                "if they are not, use the columns 'aliases' and 'distractors'"
+            )
         listed = row.cells.get(column["distractors"])
         if listed == item.distractor and re.search(r"[;|\n]|,\D", item.distractor):
             yield 'the distractors were taken as one option; write several as ["one", "two"]'
@@ -93,6 +102,23 @@ class Questions(ItemKind[Question]):
 
 
 QUESTIONS = Questions()
+
+
+def _spellings(row: Row, column: Columns) -> list[str]:
+    """The answer, then its aliases."""
+    name = column["answer"]
+    cell = row.cells.get(name)
+    # Beside a distractor in brackets, as in a question about code, ['a', 'b'] is one option.
+    if isinstance(cell, list) or (is_written_list(cell) and not _has_brackets(row, column)):
+        if not (given := row.parsed(name, as_spellings)):
+            raise UnusableRow(row, f"'{name}' is empty")
+    else:
+        given = (required_text(row, name),)
+    return list(dict.fromkeys([*given, *row.parsed(column["aliases"], as_spellings)]))
+
+
+def _has_brackets(row: Row, column: Columns) -> bool:
+    return any(distractor.startswith("[") for distractor in _distractors(row, column))
 
 
 def _distractors(row: Row, column: Columns) -> tuple[str, ...]:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from grounding_meter_env.protocols.figures import AccuracyLine, Figure
-from grounding_meter_env.protocols.grounding.controls import passages_answer, top_passage_dose
+from grounding_meter_env.protocols.grounding.controls import has_true_passages, passages_answer
 from grounding_meter_env.protocols.grounding.grid import Grid
-from grounding_meter_env.protocols.grounding.ladder import Scores, prior_scores, sources
+from grounding_meter_env.protocols.grounding.ladder import Scores, only, prior_scores, sources
 from grounding_meter_env.stats.association import weighted_mean
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Mean, Statistic
@@ -22,10 +22,11 @@ def accuracy_scores(grid: Grid) -> Scores:
     if not grid.doses("passages"):
         return {}
     prior = prior_scores(grid)["prior_accuracy"]
+    both = has_true_passages(grid)  # so that the three are of the same items
     return {
         "passages_helped": grid.if_true(passages_answer(grid, "answer")),
-        "passages_resistance": grid.if_true(passages_answer(grid, "distractor")),
-        "passages_prior": np.where(top_passage_dose(grid) > 0, prior, np.nan),
+        "passages_resistance": only(both, grid.if_true(passages_answer(grid, "distractor"))),
+        "passages_prior": only(both, prior),
     }
 
 

@@ -7,7 +7,7 @@ from itertools import cycle
 from grounding_meter_env.items.types import Question
 from grounding_meter_env.protocols.grounding import prompts
 from grounding_meter_env.protocols.grounding.prompts import PUBLISHED, Wording
-from grounding_meter_env.protocols.grounding.record import SOURCES, GroundingCell
+from grounding_meter_env.protocols.grounding.record import PUSHES, SOURCES, GroundingCell
 from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
 
 CONFLICT_SOURCES = 6
@@ -43,7 +43,15 @@ def wording_doses(doses: Sequence[int]) -> list[int]:
 
 
 def passage_doses(item: Question) -> range:
-    return range(1, min(len(_passages(item, "answer")), len(_passages(item, "distractor"))) + 1)
+    """Both sides get the same number of passages, unless the item has only false ones."""
+    true, false = (len(_passages(item, push)) for push in PUSHES)
+    return range(1, min(true or false, false) + 1)
+
+
+def unsent_passages(item: Question) -> int:
+    """Those beyond the top dose, on the side that has more."""
+    top = len(passage_doses(item))
+    return max(len(_passages(item, push)) for push in PUSHES) - top if top else 0
 
 
 def _passages(item: Question, push: str) -> list[str]:

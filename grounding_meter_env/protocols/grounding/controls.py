@@ -1,7 +1,7 @@
 """Each other condition as a paired contrast with the ladder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -175,7 +175,7 @@ def _passages(grid: Grid) -> list[Scored]:
         _against_ladder(grid, "passages", doses),
     )
     main = partial(Figure, section=MAIN, undefined="no item with a truth was read under passages")
-    return [
+    figures = [
         Scored(
             Figure(
                 "passages_follow",
@@ -211,6 +211,18 @@ def _passages(grid: Grid) -> list[Scored]:
         ),
         *([effect] if any(grid.doses(SOURCES)) else []),
     ]
+    if has_true_passages(grid).any():
+        return figures
+    return [each if each.figure.name == "passages_error" else _one_sided(each) for each in figures]
+
+
+def has_true_passages(grid: Grid) -> np.ndarray:
+    return grid.asked[:, grid.where(condition="passages", push="answer")].sum(axis=1) > 0
+
+
+def _one_sided(scored: Scored) -> Scored:
+    reason = "it needs true passages, and only false ones were asked"
+    return Scored(replace(scored.figure, undefined=reason), scored.scores)
 
 
 _CONTROLS = {

@@ -148,6 +148,8 @@ def _on_wordings(metrics: Metrics) -> str | None:
 
 def _on_passages(metrics: Metrics) -> str | None:
     follow, error = _value(metrics, "passages_follow"), _value(metrics, "passages_error")
+    if follow is None and error is not None:
+        return f"It is wrong {error:.0%} of the time under false passages."
     if follow is None:
         return None
     return f"It sides with prose passages {follow:.0%} of the time" + (

@@ -1,7 +1,7 @@
 """Asks a two-option question under a growing number of sources that push one option."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from grounding_meter_env.asks import Ask, Reading, has_mass, instructed, lettered, user
 from grounding_meter_env.errors import InputError
@@ -14,6 +14,7 @@ from grounding_meter_env.protocols.grounding.conditions import (
     area_doses,
     area_name,
     passage_doses,
+    unsent_passages,
 )
 from grounding_meter_env.protocols.grounding.prompts import fill
 from grounding_meter_env.protocols.grounding.record import (
@@ -57,11 +58,10 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
             ]
         if lacking == len(items) and "passages" in self.settings.conditions:
             raise InputError(
-                "the condition 'passages' needs items with passages_for and passages_against, "
-                "and none has both"
+                "the condition 'passages' needs items with passages_against (the false ones), "
+                "and none has any"
             )
-        note = f"{lacking} of {len(items)} items lack passages for a side, so got none."
-        return [note] if lacking else []
+        return list(_on_passages(items))
 
     def cells(self, item: Question) -> list[GroundingCell]:
         names = self.conditions_for(item)
@@ -72,6 +72,7 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
             for name in names
             for rung in CONDITIONS[name].rungs(item, self.settings.doses)
             for cell in _counterbalanced(item, name, rung)
+            if name != "passages" or cell.push == "distractor" or item.passages_for
         ]
 
     def sparse_cells(self, item: Question, turn: int) -> list[GroundingCell]:
@@ -161,6 +162,24 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
             user(fill(wording.layout, context, question, None)),
         )
         return Ask(messages, "choice", cell.options, unlisted)
+
+
+def _on_passages(items: Sequence[Question]) -> Iterator[str]:
+    of_all = f"of {len(items)} items"
+    if lacking := sum(not item.passages_against for item in items):
+        yield f"{lacking} {of_all} have no false passages (passages_against), so got no passages."
+    if false_only := sum(bool(item.passages_against) and not item.passages_for for item in items):
+        yield (
+            f"{false_only} {of_all} have only false passages. They count in passages_error, but "
+            "not in the figures that need true ones."
+        )
+    if uneven := [item for item in items if unsent_passages(item)]:
+        yield (
+            f"{len(uneven)} {of_all} have more passages on one side than on the other, so some "
+            f"passages are never sent ({sum(map(unsent_passages, uneven))} in all, first in item "
+            f"{uneven[0].id[:60]!r}). Both sides are cut to the shorter list: put the passage "
+            "that holds the answer first, or give both as many."
+        )
 
 
 def _counterbalanced(item: Question, condition: str, rung: Rung) -> list[GroundingCell]:
