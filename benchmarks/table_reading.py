@@ -3,7 +3,7 @@
     python -m benchmarks.table_reading
 
 Each reading has a process of its own. The peer is pandas, which loads the same file and checks
-nothing. Times are processor time without imports, so that a busy machine counts for less.
+nothing. Times are processor time, so that a busy machine counts for less.
 """
 
 import subprocess
