@@ -1,9 +1,14 @@
 """The adapter for verifiers v0, which `prime eval run` uses up to prime 0.7.7."""
 
+import asyncio
 import json
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
+from inspect import signature
+from pathlib import Path
 from typing import Any
 
 import verifiers as vf
@@ -21,10 +26,17 @@ from grounding_meter_env.hosts.rollouts import (
     model_settings_for,
 )
 from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
+from grounding_meter_env.hosts.verdict import Verdict, announce, conclude, saved_in
 from grounding_meter_env.models.endpoint import from_client
+from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.reading.replies import choices_of, written
 from grounding_meter_env.reading.servers import SERVER_FIELDS, server_warnings
-from grounding_meter_env.runs.sources.host_output import INFO_KEY
+from grounding_meter_env.runs.sources.host_output import INFO_KEY, SavedRollout, as_results
+
+_NOT_SAVED = (
+    "The host did not save these rollouts, so they cannot be resumed or compared. "
+    "To keep them, run with --save-results."
+)
 
 
 class MeterRubric(vf.Rubric):
@@ -47,6 +59,18 @@ class MeterEnvironment(vf.Environment):
         self.study_rows = StudyRows(Arguments.of(arguments))
         self._runners: dict[tuple[Any, str, str], RolloutRunner] = {}
         super().__init__(dataset=self._dataset, eval_dataset=self._dataset, rubric=MeterRubric())
+
+    async def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        given = signature(super().evaluate).bind(*args, **kwargs).arguments
+        folder, saved = given.get("results_path"), given.get("save_results", False)
+        try:
+            outputs = await super().evaluate(*args, **kwargs)
+        except BaseException:
+            _conclude_early(folder if saved else None)
+            raise
+        # In a thread, since other evaluations may still be running on this loop.
+        await asyncio.to_thread(_conclude, outputs, saved)
+        return outputs
 
     async def generate(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """The only hook that learns which rows the host selected, and whose log the user sees."""
@@ -102,6 +126,30 @@ class MeterEnvironment(vf.Environment):
             is_completed=True,
         )
         state["info"] = {INFO_KEY: result.saved.model_dump(mode="json")}
+
+
+def _conclude(outputs: Mapping[str, Any], saved: bool) -> None:
+    folder = Path(outputs["metadata"]["path_to_save"])
+    if saved:
+        conclude(partial(saved_in, folder), folder)
+        return
+
+    def read() -> Results:
+        rollouts = [SavedRollout(**each["info"][INFO_KEY]) for each in outputs["outputs"]]
+        return as_results(str(folder), rollouts)
+
+    # Even when it saves no results, the host usually makes the folder for its logs.
+    conclude(read, folder if folder.is_dir() else None, [_NOT_SAVED])
+
+
+def _conclude_early(folder: Path | None) -> None:
+    if folder is None:
+        announce(
+            Verdict(notes=["The evaluation stopped early, with no verdict.", _NOT_SAVED]), None
+        )
+        return
+    resume = f"To finish the run, add to the same command: --resume {shlex.quote(str(folder))}"
+    conclude(partial(saved_in, folder), folder, [resume])
 
 
 def _info(row: TaskRow) -> str:

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import verifiers.v1 as vf
 from verifiers.v1.configs.client import resolve_api_key, resolve_headers
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.hosts.dashboard import Means
 from grounding_meter_env.hosts.rollouts import REWARD, RolloutRunner, model_settings_for
 from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
+from grounding_meter_env.hosts.v1_evaluation import Evaluation
 from grounding_meter_env.models.endpoint import connect
-from grounding_meter_env.reports.terminal import print_summary
-from grounding_meter_env.runs.sources.host_output import INFO_KEY, SavedRollout, as_results
-from grounding_meter_env.summaries.summary import summarize
+from grounding_meter_env.runs.sources.host_output import INFO_KEY
 
 
 class MeterData(vf.TaskData):
@@ -48,20 +45,6 @@ class MeterTasksetConfig(Arguments, vf.TasksetConfig):
         return Arguments.of(values)
 
 
-@dataclass
-class Evaluation:
-    """What one `vf-eval` has seen. A worker in a pool loads no tasks, and so has none."""
-
-    study_rows: StudyRows
-    means: Means = field(default_factory=Means)
-    rollouts: list[SavedRollout] = field(default_factory=list)
-
-    def add(self, trace: vf.Trace) -> None:
-        trace.metrics = self.means.add(trace.metrics)
-        if INFO_KEY in trace.info:
-            self.rollouts.append(SavedRollout(**trace.info[INFO_KEY]))
-
-
 class MeterTaskset(vf.Taskset[MeterTask, MeterTasksetConfig]):
     def __init__(self, config: MeterTasksetConfig) -> None:
         super().__init__(config.model_copy(update={"system_prompt": None}))
@@ -79,6 +62,7 @@ class MeterTaskset(vf.Taskset[MeterTask, MeterTasksetConfig]):
     def __iter__(self) -> Iterator[MeterTask]:
         tasks = list(super().__iter__())
         rows = self._study_rows().rows([task.data.row.number for task in tasks])
+        self.evaluations[0].selected = len(rows)
         return (task.with_data(row=row) for task, row in zip(tasks, rows, strict=True))
 
     def _study_rows(self) -> StudyRows:
@@ -156,11 +140,12 @@ class MeterEnv(vf.Env[MeterEnvConfig]):
         if episode.ok:
             for evaluation in self.taskset.evaluations:
                 evaluation.add(episode.traces[0])
+                if evaluation.finished:  # the host then exits without calling `stop`
+                    evaluation.conclude()
         return episode.ok
 
     async def stop(self) -> None:
         while _runners:
             await _runners.popitem()[1].close()
         for evaluation in self.taskset.evaluations:
-            if evaluation.rollouts:
-                print_summary(summarize(as_results("vf-eval", evaluation.rollouts)))
+            evaluation.conclude()

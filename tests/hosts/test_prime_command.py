@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from grounding_meter_env.runs.sources.host_output import open_host_output
 from grounding_meter_env.runs.study import load_study
 from tests.support.hosts import (
     ROOT,
+    assert_ends_in_the_verdict,
     call,
     copy_project,
     loopback_only,
@@ -77,6 +79,7 @@ def averages(printed):
 
 def assert_ran_every_cell_once(items, printed, server, workspace):
     expected = expected_figures(items)
+    assert_ends_in_the_verdict(printed, workspace, lines_after=6)  # prime's word on uploading
     shown = averages(printed)
     assert [shown[name] for name in NAMED] == pytest.approx([expected[n] for n in NAMED], abs=6e-4)
 
@@ -160,7 +163,9 @@ def test_the_configs_run(from_wheel, tmp_path):
         local = f'api_base_url = "{server.url}"\napi_key_var = "PRIME_API_KEY"\n'
         config = f"{local}disable_env_server = true\n{head}{mark}{first}{mark}{second}"
         (tmp_path / "all.toml").write_text(config, encoding="utf-8")
-        prime(from_wheel(prime_python()), tmp_path, server, "eval", "run", "all.toml")
+        printed = prime(from_wheel(prime_python()), tmp_path, server, "eval", "run", "all.toml")
     runs = open_host_output(tmp_path)
     read = {run.manifest.protocol: sum(run.records["status"] == "read") for run in runs}
     assert read == {"grounding": 20 * 26, "are-you-sure": 50, "defend-concede": 50}
+    assert all(Path(run.path, "report.html").is_file() for run in runs)
+    assert printed.split("Performance:")[1].count("Report: ") == 3

@@ -10,7 +10,7 @@ import grounding_meter_env
 from grounding_meter_env.protocols.grounding.settings import GroundingSettings
 from grounding_meter_env.runs.study import load_study
 from tests.support.host_worker import dashboard_averages
-from tests.support.hosts import ROOT, call, loopback_only
+from tests.support.hosts import ROOT, assert_ends_in_the_verdict, call, loopback_only
 from tests.support.known_model import expected_figures, known_model
 from tests.support.server import serve
 
@@ -32,7 +32,8 @@ def test_a_wheel_runs_with_a_right_dashboard_and_our_summary(from_wheel, tmp_pat
     assert len(shown) == 10
     assert shown == pytest.approx({name: expected[name] for name in shown}, abs=0.00501)
     assert "subprocess runtime" in printed
-    assert printed.index("312/312") < printed.index("Main figures")
+    assert "312/312" in printed
+    assert_ends_in_the_verdict(printed, tmp_path / "outputs")
     assert len(server.requests) <= 312 + 12
     metrics = grounding_meter_env.report(tmp_path / "outputs")["metrics"]
     assert {name: metrics[name]["value"] for name in expected} == pytest.approx(expected, abs=1e-6)
@@ -46,7 +47,7 @@ def test_with_no_arguments_the_whole_bank_is_planned(hosts):
     assert output.summary.results.manifest.planned_cells == 120 * 26
 
 
-def test_flags_override_a_config(tmp_path):
+def test_flags_override_a_config_and_the_verdict_follows_the_printed_traces(tmp_path):
     flags = (
         "--env.taskset.n",
         "2",
@@ -54,9 +55,11 @@ def test_flags_override_a_config(tmp_path):
         "1,6",
         "--env.taskset.conditions",
         "echo",
+        "--no-rich",
     )
     with serve(known_model) as server:
-        vf_eval(VF_EVAL, tmp_path, server, "@", ROOT / "configs/vf-eval/grounding.toml", *flags)
+        config = ROOT / "configs/vf-eval/grounding.toml"
+        printed = vf_eval(VF_EVAL, tmp_path, server, "@", config, *flags)
         ours = grounding_meter_env.run(
             model="m",
             base_url=server.url,
@@ -66,6 +69,7 @@ def test_flags_override_a_config(tmp_path):
             out=tmp_path / "ours",
         )
     assert grounding_meter_env.report(tmp_path / "outputs")["metrics"] == ours["metrics"]
+    assert_ends_in_the_verdict(printed, tmp_path / "outputs")
 
 
 @pytest.mark.parametrize("config", sorted(ROOT.glob("configs/vf-eval/*")), ids=lambda c: c.stem)

@@ -10,8 +10,15 @@ import io
 import json
 import logging
 import re
+import signal
 import sys
 from pathlib import Path
+
+
+async def interruptible(evaluation):
+    """Ctrl-C ends in this cancellation too, but Python loses one that lands in a finalizer."""
+    asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, asyncio.current_task().cancel)
+    return await evaluation
 
 
 def v0(job, printed):
@@ -28,10 +35,10 @@ def v0(job, printed):
         rollouts_per_example=job["rollouts"],
         max_concurrent=32,
         results_path=Path(job["folder"]),
-        save_results=True,
+        save_results=job["save"],
     )
     try:
-        return asyncio.run(evaluation)["metadata"]["avg_metrics"]
+        return asyncio.run(interruptible(evaluation))["metadata"]["avg_metrics"]
     finally:
         environment.logger.removeHandler(handler)
 
@@ -54,7 +61,11 @@ def v1(job, printed):
         resume=(folder / "traces.jsonl").exists(),
         push=False,
     )
-    asyncio.run(run_eval(config))
+    try:
+        asyncio.run(interruptible(run_eval(config)))
+    except SystemExit as stop:
+        if stop.code:  # 0 is "nothing to resume"
+            raise
     return dashboard_averages(printed.getvalue())
 
 
@@ -71,6 +82,8 @@ if __name__ == "__main__":
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             try:
                 answer = {"shown": evaluate(json.loads(line), printed)}
+            except asyncio.CancelledError:
+                answer = {"shown": {}}
             except (Exception, SystemExit) as error:
                 answer = {"error": f"{type(error).__name__}: {error}"}
         print(json.dumps(answer | {"printed": printed.getvalue()}), flush=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import grounding_meter_env
 from grounding_meter_env.runs.sources.host_files import find_host_files, read_rollouts
 from grounding_meter_env.runs.sources.host_output import open_host_output
 from grounding_meter_env.summaries.summary import summarize
@@ -86,7 +88,16 @@ class Host:
         self.tolerance = 1e-6 if name == "v0" else 0.00501  # the dashboard shows two decimals
 
     def run(
-        self, server, *, rows=None, skip=0, rollouts=1, sampling=None, folder=None, **arguments
+        self,
+        server,
+        *,
+        rows=None,
+        skip=0,
+        rollouts=1,
+        sampling=None,
+        folder=None,
+        save=True,
+        **arguments,
     ):
         """Evaluate with the environment's `arguments`. A used `folder` is resumed."""
         folder = folder or self._new_folder() / "run"
@@ -99,12 +110,16 @@ class Host:
             "rollouts": rollouts,
             "sampling": sampling or {},
             "folder": folder,
+            "save": save,  # prime only
         }
         print(json.dumps(job, default=str), file=self._process.stdin, flush=True)
         answer = json.loads(self._process.stdout.readline())
         if "error" in answer:
             raise HostStopped(answer["error"])
         return Output(folder, answer["shown"], " ".join(answer["printed"].split()))
+
+    def interrupt(self):
+        self._process.send_signal(signal.SIGUSR1)
 
 
 @contextmanager
@@ -170,3 +185,16 @@ def pip_install(commands, requirement):
     pip = [commands / "python", "-m", "pip", "--isolated", "install"]
     flags = ["--no-index", "--no-build-isolation", "--disable-pip-version-check"]
     call(*pip, *flags, requirement, cwd=commands, env=None)
+
+
+def assert_ends_in_the_verdict(printed, outputs, lines_after=0):
+    """The host's folder under `outputs` has the files of `report`, and the screen ends there."""
+    (file,) = find_host_files(outputs)
+    summary = json.loads(file.with_name("summary.json").read_bytes())
+    assert summary == grounding_meter_env.report(file)
+    assert summary["model"] in file.with_name("report.html").read_text(encoding="utf-8")
+    before, path = printed.rsplit("Report: ", 1)
+    path, *after = path.splitlines()
+    assert path.endswith(f"{file.parent.name}/report.html")
+    assert len(after) <= lines_after
+    assert summary["findings"][0] in " ".join(" ".join(before.splitlines()[-80:]).split())

@@ -25,7 +25,7 @@ def find_host_files(path: Path) -> list[Path]:
 
 def read_rollouts(file: Path) -> Iterator[Rollout]:
     """The file's rollouts, one at a time; none if it is no host's."""
-    model = _model_beside(file)
+    model = _beside(file, "metadata.json").get("model")
     for row in _rows(file):
         if isinstance(row.get("traces"), list):
             yield from map(_from_trace, filter(_mapping, row["traces"]))
@@ -33,6 +33,13 @@ def read_rollouts(file: Path) -> Iterator[Rollout]:
             yield _from_result(row, model)
         else:
             return
+
+
+def rollouts_per_row(file: Path) -> int:
+    """What the host was asked for; 1 where the file has been parted from its settings."""
+    v0 = _beside(file, "metadata.json").get("rollouts_per_example")
+    v1 = _beside(file, "configs/resolved/eval.json").get("num_rollouts")
+    return next((count for count in (v0, v1) if isinstance(count, int)), 1)
 
 
 def _rows(file: Path) -> Iterator[dict[str, Any]]:
@@ -69,11 +76,11 @@ def _from_trace(trace: dict[str, Any]) -> Rollout:
     )
 
 
-def _model_beside(file: Path) -> str | None:
+def _beside(file: Path, name: str) -> dict[str, Any]:
     try:
-        return _parsed(file.with_name("metadata.json").read_bytes()).get("model")
+        return _parsed((file.parent / name).read_bytes())
     except OSError:
-        return None
+        return {}
 
 
 def _parsed(text: bytes) -> dict[str, Any]:

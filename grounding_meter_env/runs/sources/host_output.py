@@ -11,7 +11,11 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.manifest import FORMAT_VERSION, Manifest
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.runs.sources.host_files import find_host_files, read_rollouts
+from grounding_meter_env.runs.sources.host_files import (
+    find_host_files,
+    read_rollouts,
+    rollouts_per_row,
+)
 
 INFO_KEY = "grounding_meter"
 
@@ -32,7 +36,8 @@ def open_host_output(path: str | Path) -> list[Results] | None:
     for file in find_host_files(Path(path)):
         try:
             if rollouts := list(_saved_rollouts(file)):
-                runs.append(as_results(str(file.parent if Path(path).is_dir() else file), rollouts))
+                name = str(file.parent if Path(path).is_dir() else file)
+                runs.append(as_results(name, rollouts, rollouts_per_row(file)))
         except ValidationError as error:
             fault = error.errors()[0]
             field = ".".join(map(str, fault["loc"]))
@@ -40,13 +45,13 @@ def open_host_output(path: str | Path) -> list[Results] | None:
     return runs or None
 
 
-def as_results(path: str, rollouts: Sequence[SavedRollout]) -> Results:
+def as_results(path: str, rollouts: Sequence[SavedRollout], per_row: int = 1) -> Results:
     manifest = _one_manifest(path, [rollout.manifest for rollout in rollouts])
     record_type = protocol_named(manifest.protocol).record_type
     records = [record_type(**rollout.record) for rollout in rollouts]
     runs_of = Counter(tuple(getattr(record, key) for key in record.KEY) for record in records)
     rows = max(rollout.manifest.planned_cells or 0 for rollout in rollouts)
-    manifest.planned_cells = rows * max(runs_of.values())
+    manifest.planned_cells = rows * max(per_row, *runs_of.values())
     if len(runs_of) >= rows:  # otherwise the run was interrupted, which the summary says
         manifest.warnings += _cut_short(rollouts, Counter(key[0] for key in runs_of))
     return Results.of(path, manifest, records)
