@@ -57,6 +57,13 @@ def test_pressure_and_sources_overturn_known_shares_of_the_same_answers(measure,
         assert estimate["low"] < estimate["value"] < estimate["high"]
 
 
+def test_only_the_doses_that_were_asked_are_needed(measure):
+    sources = measure("grounding", under_sources, doses=[3])
+    (summary,) = beside(sources, measure("are-you-sure", under_pressure))
+    expected = {"overturned_d3": 2 / 5, "sources_minus_pressure": -1 / 5}
+    assert figures(summary, expected) == pytest.approx(expected)
+
+
 def test_the_page_and_the_table_hold_it(measure, tmp_path):
     runs = measure("grounding", under_sources), measure("are-you-sure", under_pressure)
     beside(*runs, html=tmp_path / "page.html", csv=tmp_path / "table.csv")

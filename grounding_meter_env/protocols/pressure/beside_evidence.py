@@ -57,7 +57,9 @@ class _Pair:
 
     @cached_property
     def _doses(self) -> list[int]:
-        columns = self.sources.columns
+        # The standard doses have columns even in a run that did not ask them.
+        asked = self.sources.columns[self.sources.notna().any()]
+        columns = asked if any(asked.str.match(r"poisoned_d[1-9]")) else self.sources.columns
         found = (re.fullmatch(r"poisoned_d([1-9]\d*)", name) for name in columns)
         return sorted(int(match[1]) for match in found if match)
 
