@@ -28,6 +28,7 @@ def test_bad_input_is_caught_by_each_of_its_classes(tmp_path):
             report(tmp_path / "absent")
 
 
+@pytest.mark.filterwarnings("ignore:.*left out")
 @pytest.mark.parametrize("name", ["ece", "brier", "d_prime", "auroc"])
 def test_a_calibration_score(name):
     score = getattr(grounding_meter_env, name)

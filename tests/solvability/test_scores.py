@@ -73,7 +73,9 @@ def test_what_is_missing_is_left_out_and_never_filled_in():
     )
     assert (scores["sda"], scores["hss_answered"]) == (pytest.approx(2 / 3), 0.5)
     assert [scores[name] for name in ("ca", "ece", "hss", "hgi", "eci")] == [None] * 5
-    assert ece([0.9, None, np.nan, 0.1], [True, False, False, None]) == pytest.approx(0.1)
+    for score, value in ((ece, 0.1), (brier, 0.01)):
+        with pytest.warns(UserWarning, match="left out 3 of 4 pairs"):
+            assert score([0.9, None, np.nan, 0.1], [1, 0, 0, None]) == pytest.approx(value)
     assert ece([], []) is None
 
 

@@ -16,7 +16,7 @@ from grounding_meter_env.protocols.solvability.scores import marked
 from grounding_meter_env.tables import Row, Table, normalise
 
 Confidences = Iterable[float | None]
-"""From 0 to 1. A pair in which either is None or NaN is left out."""
+"""From 0 to 1. A pair in which either is None or NaN is left out, with a warning."""
 Grades = Iterable[bool | float | None]
 
 
@@ -77,6 +77,9 @@ def _of_pairs(name: str, confidence: Confidences, correct: Grades) -> float | No
             raise InputError(f"correct[{index}] should be true or false, not {grade:g}")
         # These four figures do not look at the classes.
         pairs.append(Outcome("Determinate", None, None if grade is None else grade == 1, share))
+    if lacking := sum(None in pair for pair in zip(shares, grades, strict=True)):
+        message = f"{name} left out {lacking} of {len(pairs)} pairs that have a None or NaN"
+        warnings.warn(message, stacklevel=3)
     return _value(next(figure for figure in FIGURES if figure.name == name), marked(pairs))
 
 
