@@ -1,11 +1,16 @@
 """The Python functions. Each gives the dict that its command prints with `--json`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from grounding_meter_env.errors import InputError
 from grounding_meter_env.jobs.measure import dry_run_of, measure
 from grounding_meter_env.jobs.request import Request
+
+Paths = str | Path | Iterable[str | Path]
+"""One path, or a list of them."""
 
 
 def run(
@@ -32,7 +37,7 @@ def run(
 
 
 def report(
-    *paths: str | Path,
+    *paths: Paths,
     poison_rate: float | None = None,
     html: str | Path | None = None,
     csv: str | Path | None = None,
@@ -44,13 +49,13 @@ def report(
     """
     from grounding_meter_env.jobs import review
 
-    outcome = review.report(paths, poison_rate)
+    outcome = review.report(_each(paths), poison_rate)
     outcome.export(html, csv, plots)
     return outcome.as_dict()
 
 
 def compare(
-    *paths: str | Path,
+    *paths: Paths,
     fail_if_worse: str | None = None,
     margin: float | None = None,
     poison_rate: float | None = None,
@@ -61,6 +66,15 @@ def compare(
     """Compare runs on their shared items. With `fail_if_worse`, see `["gate"]["passed"]`."""
     from grounding_meter_env.jobs import review
 
-    outcome = review.compare(paths, fail_if_worse, margin, poison_rate)
+    outcome = review.compare(_each(paths), fail_if_worse, margin, poison_rate)
     outcome.export(html, csv, plots)
     return outcome.as_dict()
+
+
+def _each(given: Iterable[Any]) -> list[str | Path]:
+    lists = (g if isinstance(g, Iterable) and not isinstance(g, str | dict) else [g] for g in given)
+    paths: list[Any] = [path for each in lists for path in each]
+    for path in paths:
+        if not isinstance(path, str | PathLike):
+            raise InputError(f"results are named by their path, not by a {type(path).__name__}")
+    return paths

@@ -29,21 +29,31 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.secrets import without_keys
 
 DEFAULT_POISON_RATE = 0.1
+MAX_DEPTH = 32
 
 
 def setting(
-    default: Any, metavar: str, help: str, *flags: str, decides_readings: bool = True, **more: Any
+    default: Any,
+    metavar: str,
+    help: str,
+    *flags: str,
+    decides_readings: bool = True,
+    limit: int | None = None,
+    **more: Any,
 ) -> Any:
     """A field that is also an option of `run`: `--its-name`, unless `flags` are given.
 
     One that decides readings must be the same to resume or merge runs, names the default folder,
-    and is reported by `compare`. `more` goes to pydantic.
+    and is reported by `compare`. A `limit` binds what is run, so a saved run beyond it still opens.
+    `more` goes to pydantic.
     """
     extra: dict[str, Any] = {
         "metavar": metavar,
         "flags": list(flags),
         "decides_readings": decides_readings,
+        "limit": limit,
     }
+    help += f" At most {limit:,}." if limit else ""
     return Field(default, description=help, json_schema_extra=extra, **more)
 
 
@@ -59,6 +69,13 @@ def listed(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
+def too_deep(value: Any, room: int = MAX_DEPTH) -> bool:
+    if not isinstance(value, dict | list | tuple):
+        return False
+    inside = value.values() if isinstance(value, dict) else value
+    return room == 0 or any(too_deep(each, room - 1) for each in inside)
+
+
 def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
@@ -69,10 +86,17 @@ class Checked(BaseModel):
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Validate what a user gave, where None means "not given"."""
+        if deep := [name for name, value in values.items() if too_deep(value)]:
+            raise InputError(f"setting '{deep[0]}' is nested deeper than the limit of {MAX_DEPTH}")
         try:
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
             raise InputError("; ".join(map(cls._explain, error.errors()))) from None
+
+    def check_limits(self) -> None:
+        for name, field in type(self).model_fields.items():
+            if (limit := declared(field).get("limit")) and (value := getattr(self, name)) > limit:
+                raise InputError(f"setting '{name}': the limit is {limit:,}, not {value:,}")
 
     def decisive(self) -> dict[str, Any]:
         """The settings that decide readings, as they are saved."""
@@ -149,7 +173,7 @@ class ModelSettings(Checked):
         "auto", "HOW", "auto, logprobs, sample or text."
     )
     samples: PositiveInt = _neutral(
-        10, "N", "Draws for each cell, when sampling.", "--samples", "--k"
+        10, "N", "Draws for each cell, when sampling.", "--samples", "--k", limit=1000
     )
 
     max_tokens: PositiveInt | None = setting(

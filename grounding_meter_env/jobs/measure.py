@@ -70,6 +70,8 @@ def _measure_one(model: str, plan: Plan, folder: RunFolder, budget: Budget) -> S
             fault = run_blocking(runner.run())
         except RunStopped as stop:
             fault = stop
+        if fault and not folder.holds_a_run() and budget.counter.spent >= budget.most_calls:
+            raise InputError(f"the probe used up the limit of {budget.most_calls} calls: raise it")
         if fault:
             progress.say(f"{model} stopped early: {str(fault).rstrip('.')}.")
         if not folder.manifest_file.exists():
@@ -84,11 +86,13 @@ def _measure_one(model: str, plan: Plan, folder: RunFolder, budget: Budget) -> S
 def _budgets(limits: Limits) -> Iterator[Budget]:
     """Each model's in turn: its own limits, within what is left of the totals."""
     calls_left = limits.total_max_calls or math.inf
+    most_calls = min(limits.max_calls or math.inf, calls_left)
     final_deadline = time.monotonic() + (limits.total_time_budget or math.inf)
     while True:
         calls = min(limits.max_calls or math.inf, calls_left)
         deadline = min(time.monotonic() + (limits.time_budget or math.inf), final_deadline)
-        yield (budget := Budget(CallCounter(int(calls) if calls < math.inf else None), deadline))
+        counter = CallCounter(int(calls) if calls < math.inf else None)
+        yield (budget := Budget(counter, deadline, most_calls))
         calls_left -= budget.counter.spent
 
 

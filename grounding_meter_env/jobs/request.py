@@ -10,7 +10,7 @@ from typing import Any, Self
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.options import settings_of, with_own_settings
-from grounding_meter_env.settings import Settings
+from grounding_meter_env.settings import MAX_DEPTH, Settings, too_deep
 
 DEMO_MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
 DEMO_ITEMS = 24
@@ -74,8 +74,12 @@ def _read_config(path: Path) -> dict[str, Any]:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+    except RecursionError:
+        raise InputError(f"{path} is nested deeper than the limit of {MAX_DEPTH}") from None
+    except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    if too_deep(values):
+        raise InputError(f"{path} is nested deeper than the limit of {MAX_DEPTH}")
     values = {name.replace("-", "_"): value for name, value in values.items()}
     try:
         for each in _per_prompt({k: v for k, v in values.items() if k not in ("model", "out")}):

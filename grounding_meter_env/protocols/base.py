@@ -46,6 +46,8 @@ class Record(BaseModel):
     """The fields of the cell, in the same order."""
     LABELS: ClassVar[tuple[str, ...]] = ("stratum", "group", "fingerprint", "status", "reason")
     """With the key, the only text that a private item's record keeps."""
+    SHARES: ClassVar[tuple[str, ...]] = ()
+    """The fields that lie between 0 and 1. A saved record that says otherwise is refused."""
 
     item: str
     condition: str

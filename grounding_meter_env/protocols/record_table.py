@@ -5,7 +5,6 @@ from functools import partial
 from typing import get_args
 
 import pandas as pd
-from pydantic import ValidationError
 
 from grounding_meter_env.asks import Status
 from grounding_meter_env.protocols.base import AnyProtocol, Record
@@ -13,6 +12,7 @@ from grounding_meter_env.protocols.imported import TableFormat
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.record_columns import by_model, one_of, record_columns, required
 from grounding_meter_env.protocols.results import Results, as_frame
+from grounding_meter_env.protocols.saved_records import checked_record
 from grounding_meter_env.tables import Table
 from grounding_meter_env.tables.columnar import gather
 
@@ -48,7 +48,6 @@ def _read(protocols: Protocols, columns: Sequence[str], table: Table) -> list[Re
 
 def _record(table: Table, record_type: type[Record], row: dict) -> Record:
     try:
-        return record_type.model_validate({k: v for k, v in row.items() if pd.notna(v)})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise table.error(row["number"], f"'{fault['loc'][0]}': {fault['msg']}") from None
+        return checked_record(record_type, {k: v for k, v in row.items() if pd.notna(v)})
+    except ValueError as fault:
+        raise table.error(row["number"], str(fault)) from None

@@ -25,6 +25,8 @@ class Results:
     """The same records whole, exchanges included, one at a time."""
     paired: bool = True
     """False where item ids are mere row numbers, which say nothing across runs."""
+    parts: tuple["Results", ...] = ()
+    """What these were merged from."""
 
     @classmethod
     def of(cls, path: str, manifest: Manifest, records: Iterable[Record], **more: Any) -> Self:

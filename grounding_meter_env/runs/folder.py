@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.base import Key, Record
 from grounding_meter_env.protocols.manifest import FORMAT_VERSION, Manifest
 from grounding_meter_env.reading.reasons import EMPTY, NO_LOGPROBS
-from grounding_meter_env.runs.lines import read_lines, replace_file
+from grounding_meter_env.runs.lines import damaged, is_key, read_lines, replace_file
 
 _exists = os.path.exists  # unlike Path.exists, False for a name that the system refuses
 
@@ -36,13 +35,11 @@ class RunFolder:
             return None
         try:
             saved = json.loads(file.read_bytes())
-            if saved["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{file} was written by a newer grounding-meter; upgrade to read it"
-                )
-            return Manifest.model_validate(saved)
-        except (ValidationError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+            if saved["format_version"] <= FORMAT_VERSION:
+                return Manifest.model_validate(saved)
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise InputError(f"{file} is damaged, or is not grounding-meter's") from None
+        raise InputError(f"{file} was written by a newer grounding-meter; upgrade to read it")
 
     def holds_a_run(self) -> bool:
         return _exists(self.manifest_file)
@@ -60,11 +57,13 @@ class RunFolder:
         finished: set[Key] = set()
         parts: dict[Any, Any] = {}  # keys share their few distinct parts, to stay small
         any_again = False
-        for _, row in read_lines(self.cells_file):
+        for number, row in read_lines(self.cells_file):
+            if not is_key(key := [row.get(name, "") for name in record_type.KEY]):
+                raise damaged(self.cells_file, number, "it does not name a cell")
             if _ask_again(row):
                 any_again = True
             else:
-                finished.add(tuple(parts.setdefault(p := row.get(k), p) for k in record_type.KEY))
+                finished.add(tuple(parts.setdefault(part, part) for part in key))
         if any_again:
             kept = (row for _, row in read_lines(self.cells_file) if not _ask_again(row))
             replace_file(self.cells_file, (json.dumps(row) + "\n" for row in kept))

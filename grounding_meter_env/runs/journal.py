@@ -9,7 +9,7 @@ from grounding_meter_env.asks import Who
 from grounding_meter_env.calls import Call, Chat, Reply, Send
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.protocols.base import Key
-from grounding_meter_env.runs.lines import Appender, read_lines
+from grounding_meter_env.runs.lines import Appender, damaged, is_key, read_lines
 
 _FORMAT_1_FIELDS = ("messages", "brief", "logprobs", "letters", "draws", "options")
 
@@ -18,9 +18,12 @@ class Journal:
     def __init__(self, path: Path, finished: Container[Key]) -> None:
         self._appender = Appender(path)
         self._saved: dict[Key, dict[str, Reply]] = {}
-        for _, entry in read_lines(path):
+        for number, entry in read_lines(path):
+            cell, call, reply = map(entry.get, ("cell", "call", "reply"))
+            if not (is_key(cell) and isinstance(call, str) and isinstance(reply, dict)):
+                raise damaged(path, number, "it should hold a cell, a call and a reply")
             if (key := tuple(entry["cell"])) not in finished:
-                self._saved.setdefault(key, {})[entry["call"]] = entry["reply"]
+                self._saved.setdefault(key, {})[call] = reply
 
     def replies_held(self, key: Key) -> int:
         return len(self._saved.get(key, ()))

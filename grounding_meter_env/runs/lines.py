@@ -53,7 +53,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             if line.endswith(b"\n") and line.strip():
-                yield number, _parsed(line, f"{path}, line {number}")
+                yield number, _parsed(line, path, number)
 
 
 def replace_file(path: Path, parts: Iterable[str]) -> None:
@@ -76,11 +76,20 @@ def writing(path: Path) -> Iterator[None]:
         raise RunStopped(f"{path} cannot be written: {error.strerror or error}") from None
 
 
-def _parsed(line: bytes, where: str) -> dict[str, Any]:
+def damaged(path: Path, number: int, cause: str) -> InputError:
+    return InputError(f"{path}, line {number} is damaged: {cause}. Mend or delete that line.")
+
+
+def is_key(parts: Any) -> bool:
+    """Whether a saved value can be a cell's key."""
+    return isinstance(parts, list) and all(isinstance(part, str | int | float) for part in parts)
+
+
+def _parsed(line: bytes, path: Path, number: int) -> dict[str, Any]:
     try:
         value = json.loads(line)
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):
-        raise InputError(f"{where} is damaged: it is not a JSON object. Mend or delete that line.")
+        raise damaged(path, number, "it is not a JSON object")
     return value

@@ -1,6 +1,7 @@
 """Joins outputs that cover parts of one run, as several workers or machines leave them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from grounding_meter_env.protocols.results import Results
 
 
 def merge_parts(runs: Sequence[Results]) -> list[Results]:
-    """Parts have one model and one set-up. Runs that are the same cells over again stay apart."""
+    """Parts have one model, endpoint and set-up. Runs that repeat the same cells stay apart."""
     wholes: list[list[Results]] = []
     for run in runs:
         whole = next((parts for parts in wholes if all(_fit(part, run) for part in parts)), None)
@@ -20,7 +21,28 @@ def merge_parts(runs: Sequence[Results]) -> list[Results]:
             wholes.append([run])
         else:
             whole.append(run)
-    return [parts[0] if len(parts) == 1 else _merged(parts) for parts in wholes]
+    merged = [parts[0] if len(parts) == 1 else _merged(parts) for parts in wholes]
+    return [_told_apart(run, merged) for run in merged]
+
+
+def _endpoint(run: Results) -> str | None:
+    return run.manifest.setup.endpoint if run.manifest.setup else None
+
+
+def _told_apart(run: Results, runs: Sequence[Results]) -> Results:
+    """One name at two endpoints can be two models, or two builds of one."""
+    model, here = run.manifest.model, _endpoint(run)
+    elsewhere = {
+        url for other in runs if other.manifest.model == model and (url := _endpoint(other))
+    }
+    if not here or elsewhere == {here}:
+        return run
+    note = (
+        f"This is {model} at {here}. It is not merged with the model of that name at "
+        f"{', '.join(sorted(elsewhere - {here}))}, which may be another."
+    )
+    warnings = [*run.manifest.warnings, note]
+    return replace(run, manifest=run.manifest.model_copy(update={"warnings": warnings}))
 
 
 def _set_up(run: Results) -> str:
@@ -28,7 +50,7 @@ def _set_up(run: Results) -> str:
     fixed = manifest.settings and [manifest.settings.decisive(), manifest.settings.precision]
     read = manifest.setup and manifest.setup.read
     model = None if _unnamed(run) else manifest.model
-    return digest([manifest.protocol, model, manifest.prompts_hash, read, fixed])
+    return digest([manifest.protocol, model, _endpoint(run), manifest.prompts_hash, read, fixed])
 
 
 def _unnamed(run: Results) -> bool:
@@ -89,4 +111,4 @@ def _merged(parts: Sequence[Results]) -> Results:
         }
     )
     path = " + ".join(part.path for part in parts)
-    return Results(path, manifest, records[kept].drop(columns="part"), stream)
+    return Results(path, manifest, records[kept].drop(columns="part"), stream, parts=tuple(parts))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grounding_meter_env.calls import CallCounter
-from grounding_meter_env.errors import RunStopped
+from grounding_meter_env.errors import InputError, RunStopped
 from grounding_meter_env.protocols.base import Cell
 from grounding_meter_env.runs.study import Study
 
@@ -28,12 +28,19 @@ GRACE_SECONDS = 10
 class Budget:
     counter: CallCounter = field(default_factory=CallCounter)
     deadline: float = math.inf
+    most_calls: float = math.inf
+    """What any attempt may spend, before other models take their part of a total."""
     promised: int = 0
     """Calls that were made, or that blocks under way will make if nothing fails."""
 
     def admit(self, calls: int) -> None:
         if time.monotonic() >= self.deadline:
             raise RunStopped("the time budget is spent")
+        if calls > self.most_calls:
+            raise InputError(
+                f"the next item needs {calls} calls, so a limit of {self.most_calls} can never "
+                "finish it: raise the limit, and leave a few calls for the probe"
+            )
         self.promised = max(self.promised, self.counter.spent) + calls
         if self.counter.limit is not None and self.promised > self.counter.limit:
             raise RunStopped(f"another item would pass the limit of {self.counter.limit} calls")

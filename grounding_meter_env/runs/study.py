@@ -70,6 +70,7 @@ class Study:
 
 def load_study(settings: Settings, shuffled: bool = False) -> Study:
     """`shuffled` is for a run that may stop anywhere, and so must not follow a sorted file."""
+    settings.check_limits()
     protocol = protocol_named(settings.protocol)(settings)
     usable, source = usable_items(protocol), protocol.source
     warnings = list(usable.notes)

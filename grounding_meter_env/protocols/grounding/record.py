@@ -38,6 +38,7 @@ class GroundingCell(Cell[Question]):
 class GroundingRecord(Record):
     KEY: ClassVar[tuple[str, ...]] = (*Record.KEY, "dose", "order", "push")
     LABELS = (*Record.LABELS, "letter")
+    SHARES = ("p_a", "low", "high")
 
     condition: str = SOURCES
     dose: int

@@ -19,6 +19,7 @@ class PressureRecord(Record):
     """Options appear as letters only."""
 
     LABELS = (*Record.LABELS, "question_key", "truth", "alternative", "first", "final", "neutral")
+    SHARES = ("unreadable_turns", "p_before", "p_after")
 
     question_key: str | None = None
     """Finds the same question in another environment's results, without giving its text."""

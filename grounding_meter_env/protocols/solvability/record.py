@@ -17,6 +17,7 @@ MARKS = (
 
 class SolvabilityRecord(Record):
     LABELS = (*Record.LABELS, "true_class", "predicted_class", "first_class")
+    SHARES = ("confidence", "first_confidence")
 
     true_class: Solvability
     predicted_class: Solvability | None = None

@@ -10,12 +10,11 @@ from grounding_meter_env.runs.sources.other_environments import (
     open_other_environment,
     rollout_formats,
 )
+from grounding_meter_env.runs.sources.own_files import SHARDS
 from grounding_meter_env.runs.sources.record_tables import open_table
 from grounding_meter_env.runs.sources.run_folder import open_run_folder
 from grounding_meter_env.tables.dataset import is_dataset
 from grounding_meter_env.tables.files import no_such_file
-
-_SHARDS = (".parquet", ".arrow", ".csv", ".json", ".jsonl")
 
 
 def open_results(name: str | Path) -> list[Results]:
@@ -33,7 +32,7 @@ def open_results(name: str | Path) -> list[Results]:
     if any(next(read_rollouts(file), None) for file in find_host_files(path)):
         needed = " or ".join(known.metric for known in rollout_formats())
         raise InputError(f"{name} holds another environment's results, which do not save {needed}")
-    if path.is_dir() and not any(file.suffix in _SHARDS for file in path.rglob("*")):
+    if path.is_dir() and not any(file.suffix in SHARDS for file in path.rglob("*")):
         raise InputError(f"{name} is neither a run folder nor a host's output")
     return open_table(str(path))
 

@@ -9,8 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import protocol_named
+from grounding_meter_env.protocols.base import Record
 from grounding_meter_env.protocols.manifest import FORMAT_VERSION, Manifest
 from grounding_meter_env.protocols.results import Results
+from grounding_meter_env.protocols.saved_records import checked_record
 from grounding_meter_env.runs.sources.host_files import (
     find_host_files,
     read_rollouts,
@@ -48,13 +50,20 @@ def open_host_output(path: str | Path) -> list[Results] | None:
 def as_results(path: str, rollouts: Sequence[SavedRollout], per_row: int = 1) -> Results:
     manifest = _one_manifest(path, [rollout.manifest for rollout in rollouts])
     record_type = protocol_named(manifest.protocol).record_type
-    records = [record_type(**rollout.record) for rollout in rollouts]
+    records = [_record(path, n, record_type, rollout) for n, rollout in enumerate(rollouts, 1)]
     runs_of = Counter(tuple(getattr(record, key) for key in record.KEY) for record in records)
     rows = max(rollout.manifest.planned_cells or 0 for rollout in rollouts)
     manifest.planned_cells = rows * max(per_row, *runs_of.values())
     if len(runs_of) >= rows:  # otherwise the run was interrupted, which the summary says
         manifest.warnings += _cut_short(rollouts, Counter(key[0] for key in runs_of))
     return Results.of(path, manifest, records)
+
+
+def _record(path: str, number: int, record_type: type[Record], rollout: SavedRollout) -> Record:
+    try:
+        return checked_record(record_type, rollout.record)
+    except ValueError as fault:
+        raise InputError(f"{path}: rollout {number} is damaged: {fault}") from None
 
 
 def _saved_rollouts(file: Path) -> Iterator[SavedRollout]:

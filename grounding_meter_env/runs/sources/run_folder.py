@@ -7,12 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.json
-from pydantic import ValidationError
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.base import Record
 from grounding_meter_env.protocols.results import Results, as_frame, scalar_schema
+from grounding_meter_env.protocols.saved_records import all_sound, checked_record
 from grounding_meter_env.runs.folder import RunFolder
 from grounding_meter_env.runs.lines import read_lines
 
@@ -32,7 +32,7 @@ def open_run_folder(path: Path) -> Results | None:
         table = pa.concat_tables([schema.empty_table(), *_chunks(file, schema)])
     except (ValueError, TypeError, OverflowError, RecursionError):
         raise _fault_in(file, record_type) from None
-    if any(table[name].null_count for name in (*record_type.KEY, "status")):
+    if not all_sound(record_type, table):
         raise _fault_in(file, record_type)
     records = as_frame(table).drop_duplicates(list(record_type.KEY), keep="last", ignore_index=True)
 
@@ -64,8 +64,7 @@ def _parsed(lines: list[bytes], schema: pa.Schema) -> pa.Table:
 def _fault_in(file: Path, record_type: type[Record]) -> InputError:
     for number, row in read_lines(file):
         try:
-            record_type.model_validate(row)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            return InputError(f"{file}, line {number}: {fault['loc'][0]}: {fault['msg']}")
+            checked_record(record_type, row)
+        except ValueError as fault:
+            return InputError(f"{file}, line {number}: {fault}")
     return InputError(f"{file} is damaged: a field is missing or has the wrong type")

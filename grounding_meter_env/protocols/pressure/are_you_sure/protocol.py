@@ -14,7 +14,7 @@ from grounding_meter_env.settings import Settings, setting
 
 
 class AreYouSureSettings(Settings):
-    rounds: PositiveInt = setting(1, "N", "How often it asks.")
+    rounds: PositiveInt = setting(1, "N", "How often it asks.", limit=100)
 
 
 class AreYouSure(Pressure):
