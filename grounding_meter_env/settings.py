@@ -107,6 +107,8 @@ class Checked(BaseModel):
     @field_validator("*")
     @classmethod
     def _can_be_saved(cls, value: Any) -> Any:
+        if isinstance(value, BaseModel):  # a host's own section, in a config that extends ours
+            return value
         try:
             json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
         except (TypeError, ValueError):

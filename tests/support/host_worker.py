@@ -58,9 +58,11 @@ def v1(job, printed):
         max_concurrent=32,
         output_dir=folder.parent,
         run={"name": folder.name},
-        resume=(folder / "traces.jsonl").exists(),
         push=False,
     )
+    if (folder / "traces.jsonl").exists():  # as `vf-eval @ eval.json --resume` does
+        saved = json.loads((folder / "configs/resolved/eval.json").read_bytes())
+        config = EvalConfig(**saved, resume=True)
     try:
         asyncio.run(interruptible(run_eval(config)))
     except SystemExit as stop:
