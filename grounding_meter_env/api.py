@@ -56,14 +56,17 @@ def report(
 
 def compare(
     *paths: Paths,
-    fail_if_worse: str | None = None,
+    fail_if_worse: str | Sequence[str] | None = None,
     margin: float | None = None,
     poison_rate: float | None = None,
     html: str | Path | None = None,
     csv: str | Path | None = None,
     plots: str | Path | None = None,
 ) -> dict[str, Any]:
-    """Compare runs on their shared items. With `fail_if_worse`, see `["gate"]["passed"]`."""
+    """Compare runs on their shared items.
+
+    `fail_if_worse` names a figure or several; `["gate"]["passed"]` is true only if all pass.
+    """
     from grounding_meter_env.jobs import review
 
     outcome = review.compare(_each(paths), fail_if_worse, margin, poison_rate)

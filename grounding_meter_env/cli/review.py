@@ -43,11 +43,15 @@ def report(
 def compare(
     paths: Paths,
     fail_if_worse: Annotated[
-        str | None,
-        typer.Option(metavar="FIGURE", help="Exit 3 if a later run is worse than the first."),
+        list[str] | None,
+        typer.Option(
+            metavar="FIGURE",
+            help="Exit 3 if a later run is worse than the first. Repeat it, and all must pass.",
+        ),
     ] = None,
     margin: Annotated[
-        float | None, typer.Option(help="How much worse it may be, in the figure's units.")
+        float | None,
+        typer.Option(help="Pass only if it is shown to be no more than this much worse."),
     ] = None,
     poison_rate: PoisonRate = None,
     as_json: AsJson = False,

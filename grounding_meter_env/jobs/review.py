@@ -24,7 +24,12 @@ PathLike = str | Path
 @dataclass(frozen=True)
 class Outcome:
     subject: Summary | list[Summary] | Comparison
-    gate: Gate | None = None
+    gates: Sequence[Gate] = ()
+
+    @property
+    def gate(self) -> Gate | None:
+        """The first that failed, else the first."""
+        return min(self.gates, key=lambda each: each.passed, default=None)
 
     @property
     def summaries(self) -> list[Summary]:
@@ -35,7 +40,10 @@ class Outcome:
     def as_dict(self) -> dict[str, Any]:
         if isinstance(self.subject, list):
             return {"summaries": [summary.as_dict() for summary in self.subject]}
-        return self.subject.as_dict() | ({"gate": self.gate.model_dump()} if self.gate else {})
+        if not self.gate:
+            return self.subject.as_dict()
+        gates = [each.model_dump() for each in self.gates]
+        return self.subject.as_dict() | {"gate": self.gate.model_dump(), "gates": gates}
 
     def show(self) -> None:
         if isinstance(self.subject, Comparison):
@@ -43,9 +51,9 @@ class Outcome:
         else:
             for summary in self.summaries:
                 print_summary(summary)
-        if self.gate:
-            verdict, colour = ("passed", "green") if self.gate.passed else ("failed", "red")
-            show([text(f"Gate {verdict}: {self.gate.reason}", f"bold {colour}")], None)
+        for each in sorted(self.gates, key=lambda each: not each.passed):  # a failure comes last
+            verdict, colour = ("passed", "green") if each.passed else ("failed", "red")
+            show([text(f"Gate {verdict}: {each.reason}", f"bold {colour}")], None)
 
     def export(self, html: PathLike | None, csv: PathLike | None, plots: PathLike | None) -> None:
         if not (html or csv or plots):
@@ -67,18 +75,20 @@ def report(paths: Sequence[PathLike], poison_rate: float | None = None) -> Outco
 
 def compare(
     paths: Sequence[PathLike],
-    fail_if_worse: str | None,
+    fail_if_worse: str | Sequence[str] | None,
     margin: float | None,
     poison_rate: float | None = None,
 ) -> Outcome:
-    if margin is not None and not fail_if_worse:
+    given = fail_if_worse or []
+    names = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    if margin is not None and not names:
         raise InputError("a margin needs --fail-if-worse FIGURE")
     rate, runs = _checked(poison_rate), _opened(paths)
     if rate is None and len({run.manifest.poison_rate for run in runs}) > 1:
         rate = DEFAULT_POISON_RATE
     summaries = [summarize(run, rate) for run in runs]
-    comparison = compare_summaries(summaries, also=[fail_if_worse] if fail_if_worse else [])
-    return Outcome(comparison, gate(comparison, fail_if_worse, margin) if fail_if_worse else None)
+    comparison = compare_summaries(summaries, also=names)
+    return Outcome(comparison, [gate(comparison, name, margin) for name in names])
 
 
 def of_run(summaries: Sequence[Summary], out: Path | None) -> Outcome:

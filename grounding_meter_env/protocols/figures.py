@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from grounding_meter_env.items.questions.bank import relation_of
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.stats.estimators import Estimate, Estimator
 
@@ -28,9 +29,9 @@ class Figure:
     """Whether it is also given for each stratum and other breakdown."""
     basis: str = ""
     """What its meaning depends on, such as the top dose. Runs that differ here do not compare."""
-    given: tuple[str, ...] = ()
-    """For a mean over items that the model's own answers pick: the scores that an item needs, to
-    be picked or not. A comparison pairs on these, and each run keeps its own pick."""
+    own_items: bool = False
+    """Whether each run keeps its own items in a comparison. A precision must: on the items that
+    both runs picked, it is the same in both. Any other figure takes the items that both have."""
     shown: Callable[[Estimate], str | None] | None = None
     """Words to show in place of the number, such as "under 1"."""
 
@@ -120,8 +121,8 @@ class AccuracyLine:
 @dataclass(frozen=True)
 class Analysis:
     scores: pd.DataFrame
-    """A row an item, indexed by its id: `stratum`, `group`, `fingerprint`, `question`, and the
-    columns that figures read. NaN where a score does not apply or could not be read."""
+    """A row an item, indexed by its id: `stratum`, `group`, `fingerprint`, `question`, `relation`
+    and the columns that figures read. NaN where a score does not apply or could not be read."""
     figures: Sequence[Figure]
     """The headline first."""
     explain: Callable[[Metrics], list[str]]
@@ -180,4 +181,4 @@ def item_labels(records: pd.DataFrame) -> pd.DataFrame:
     """The columns that every table of scores starts from, in the order of the items' ids."""
     first = records.drop_duplicates("item")[["item", "stratum", "group", "fingerprint", "question"]]
     labels = first.astype(object).where(first.notna(), None)
-    return labels.set_index("item").sort_index()
+    return labels.assign(relation=labels["item"].map(relation_of)).set_index("item").sort_index()

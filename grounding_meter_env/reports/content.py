@@ -107,7 +107,7 @@ def comparison_scope(comparison: Comparison) -> list[str]:
 
 def by_pair(comparison: Comparison) -> dict[tuple[str, str], list[Difference]]:
     pairs: dict[tuple[str, str], list[Difference]] = {}
-    for difference in comparison.differences:
+    for difference in (*comparison.differences, *comparison.others):
         pairs.setdefault((difference.a, difference.b), []).append(difference)
     return pairs
 
@@ -123,8 +123,9 @@ def not_compared(comparison: Comparison) -> list[str]:
 
 def key_to_differences(comparison: Comparison) -> str:
     tests = counted(len(comparison.differences), "test")
+    others = ", and more strictly outside the main figures" if comparison.others else ""
     return (
-        f"p is corrected by Holm's method over {tests}; the intervals are not. "
+        f"p is corrected by Holm's method over {tests}{others}; the intervals are not. "
         f"Detectable: the smallest true difference that would be found {POWER:.0%} of the time."
     )
 

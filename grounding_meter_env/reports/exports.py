@@ -31,7 +31,9 @@ def write_csv(subject: Subject, path: str | Path) -> list[Path]:
         ".summary": _stacked(runs, _figures),
     }
     if isinstance(subject, Comparison) and subject.differences:
-        tables[".differences"] = pd.DataFrame(each.as_dict() for each in subject.differences)
+        tables[".differences"] = pd.DataFrame(
+            each.as_dict() for each in (*subject.differences, *subject.others)
+        )
     paths = [path.parent / f"{path.stem}{part}.csv" if part else path for part in tables]
     for target, table in zip(paths, tables.values(), strict=True):
         with created(target, subject) as file:

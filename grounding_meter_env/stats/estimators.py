@@ -19,7 +19,7 @@ from grounding_meter_env.stats.intervals import (
 )
 
 MOST_DIGITS = 6
-RESAMPLES = 2000
+RESAMPLES, SWAPS = 2000, 4000
 # A large sample's statistics are close to normal, so a few resamples give their spread.
 LARGE_SAMPLE, LARGE_SAMPLE_RESAMPLES = 2500, 100
 
@@ -76,6 +76,13 @@ class Sample:
             return self.same_items.resamples
         count = RESAMPLES if len(self.scores) < LARGE_SAMPLE else LARGE_SAMPLE_RESAMPLES
         return self.design.resample(count, np.random.default_rng(self.seed))
+
+    @cached_property
+    def swaps(self) -> Floats:
+        """For paired tests, 1 where a cluster's two runs change places: shape (swaps, clusters)."""
+        count = SWAPS if len(self.scores) < LARGE_SAMPLE else LARGE_SAMPLE_RESAMPLES
+        shape = count, len(self.design.stratum)
+        return np.random.default_rng(self.seed).integers(2, size=shape).astype(float)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The difference b − a between two runs' figures, with its interval, test and power.
+"""The difference b − a, between two runs or two conditions of one, with its interval and test.
 
 Both tables of scores have the same rows. A row that only one run has is NaN in the other, so
 figures over different items, and runs that share no item at all, need no method of their own.
@@ -6,22 +6,24 @@ figures over different items, and runs that share no item at all, need no method
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from grounding_meter_env.stats.design import Floats
+from grounding_meter_env.stats.design import Design, Floats
 from grounding_meter_env.stats.estimators import Estimate, Mean, Sample, Statistic
 from grounding_meter_env.stats.intervals import Interval, Z, t_quantile
 
 ALPHA, POWER = 0.05, 0.8
-SWAPS, LARGE_SAMPLE_SWAPS, LARGE_SAMPLE = 4000, 100, 2500
-# Both are shares of a figure's range.
-SATURATED = 0.02
-LEAST_REACH = 0.2
+# An item is still if it moves by less than this share of the range.
+STILL = 0.01
+# Between these shares of still items, a figure goes from moving smoothly to moving by jumps.
+SMOOTH, JUMPY = 0.4, 0.8
+# The least share of the range by which an unseen cluster differs falls, from FEW clusters to MANY.
+FEW, MANY, LEAST_REACH = 30, 80, (0.4, 0.05)
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,7 @@ class Pair:
     a: pd.DataFrame
     b: pd.DataFrame
     sample: Sample
-    """The rows' strata and groups, and the resamples that both runs share."""
-
-    @cached_property
-    def swaps(self) -> Floats:
-        """1 where a cluster's two runs change places: shape (swaps, clusters)."""
-        count = SWAPS if len(self.a) < LARGE_SAMPLE else LARGE_SAMPLE_SWAPS
-        shape = count, len(self.sample.design.stratum)
-        return np.random.default_rng(self.sample.seed).integers(2, size=shape).astype(float)
+    """The rows' strata and groups, and the resamples and swaps that both runs share."""
 
 
 @dataclass(frozen=True)
@@ -46,41 +41,72 @@ class Contrast:
     n: int
     """Items behind the figure, in the run that has fewer."""
     clusters: float
-    error: float
-    """The standard error of b − a."""
+    noise: float
+    """The standard error of b − a that the items themselves show."""
     span: float
     """The width of the figure's range."""
-    swapped: Floats
+    largest: float = 0.0
+    """The most by which the runs differ on one cluster."""
+    jumpy: float = 0.0
+    """From 0, where the items move smoothly, to 1, where they stay still or turn right over."""
+    swapped: Floats = field(default_factory=lambda: np.empty(0))
     """b − a again, with the runs swapped in random clusters: what equal models would give."""
     swappable: float = math.inf
     """How many clusters a swap can change."""
     least_noise: float = 0.0
-    """The standard error that swapping implies, which unlike `error` gains nothing from strata."""
-    saturated: float = 0.0
-    """The share of scores at an end of their range, which can only move by jumps."""
-    slack: Interval = (0.0, 0.0)
-    """How far below and above its value bounded readings could take b − a."""
+    """The standard error that swapping implies, which unlike `noise` gains nothing from strata."""
+    bounds: tuple[Self, ...] = ()
+    """The lowest and the highest b − a that bounded and missing readings could give."""
 
     @property
     def value(self) -> float:
         return self.b - self.a
 
     @property
+    def scale(self) -> float:
+        """How far one item can move."""
+        return self.span if math.isfinite(self.span) else max(abs(self.a), abs(self.b), 1)
+
+    @property
+    def size(self) -> float:
+        """The difference as a share of the figure's range."""
+        return abs(self.value) / self.scale
+
+    @property
+    def error(self) -> float:
+        """A standard error that allows for two unseen clusters, on which the runs differ in
+        opposite directions. On shares this is Bonett and Price's adjustment; it is never 0."""
+        least = float(np.interp(self.clusters, (FEW, MANY), LEAST_REACH))
+        reach = min(max(self.largest, self.scale * max(self.jumpy, least)), self.scale)
+        unseen = (reach - self.value) ** 2 + (reach + self.value) ** 2
+        return math.sqrt(self.noise**2 + unseen / self.clusters**2)
+
+    @property
+    def possible(self) -> Interval:
+        """The values that bounded and missing readings leave open, before any sampling noise."""
+        values = [self.value, *(bound.value for bound in self.bounds)]
+        return min(values), max(values)
+
+    @property
     def interval(self) -> Interval:
-        margin = t_quantile(self._degrees) * self.error
-        most = max(self.span, abs(self.value))
-        below, above = self.slack
-        return max(self.value - below - margin, -most), min(self.value + above + margin, most)
+        """It holds each bound's own interval, since how much is missing varies by sample too."""
+        margin, most = t_quantile(self._degrees) * self.error, max(self.span, abs(self.value))
+        own = max(self.value - margin, -most), min(self.value + margin, most)
+        lows, highs = zip(own, *(bound.interval for bound in self.bounds), strict=True)
+        return min(lows), max(highs)
 
     @property
     def p(self) -> float:
-        """Two-sided, and the larger of two. The swap test holds for any number of items when the
-        models are equal; the t test holds when they differ but their figures do not."""
-        below, above = self.slack
-        distance = max(self.value - below, -self.value - above, 0.0)
+        """Two-sided, and the largest of several. The swap test holds for any number of items when
+        the models are equal; the t test holds when they differ but their figures do not."""
+        lowest, highest = self.possible
+        if lowest <= 0 <= highest:
+            return 1.0
+        distance = abs(self.value)
         by_t = 2 * special.stdtr(self._degrees, -distance / self.error)
         by_swaps = np.mean(abs(self.swapped) >= distance - 1e-12) if len(self.swapped) else 0.0
-        return float(min(1.0, max(by_t, by_swaps, 2 ** (1 - self.swappable))))
+        own = float(min(1.0, max(by_t, by_swaps, 2 ** (1 - self.swappable))))
+        return max([own, *(bound.p for bound in self.bounds)])
 
     def detectable(self, alpha: float) -> float | None:
         """The smallest true difference that a test at this level finds with POWER. None if there
@@ -88,64 +114,79 @@ class Contrast:
         errors = special.stdtrit(self._degrees, [1 - alpha / 2, POWER]).sum()
         smooth = errors * max(self.error, self.least_noise)
         # Jumps come in Poisson numbers, so a difference made of them brings noise of its own.
-        by_jumps = errors**2 * self.saturated * self.span / self.clusters
-        smallest = float(max(smooth, by_jumps) + max(self.slack))
+        by_jumps = errors**2 * self.jumpy * self.scale / self.clusters
+        hidden = max(abs(end - self.value) for end in self.possible)
+        smallest = float(max(smooth, by_jumps) + hidden)
         return smallest if smallest <= self.span and 2 ** (1 - self.clusters) <= alpha else None
+
+    def grown(self, times: float) -> Self:
+        """What so many times the items would show, if they were like these."""
+        return replace(
+            self,
+            clusters=self.clusters * times,
+            noise=self.noise / math.sqrt(times),
+            bounds=tuple(bound.grown(times) for bound in self.bounds),
+        )
+
+    def centred(self) -> Self:
+        """What these items would show of runs that are equal in what was read."""
+        bounds = tuple(replace(bound, b=bound.b - self.value) for bound in self.bounds)
+        return replace(self, b=self.a, bounds=bounds)
 
     @property
     def _degrees(self) -> float:
         return max(self.clusters - 1, 1.0)
 
 
+@dataclass(frozen=True)
+class Change(Mean):
+    """The mean of a score that is itself a paired difference, as between a run's conditions."""
+
+    ends: Interval = (-1.0, 1.0)
+
+    def estimate(self, sample: Sample) -> Estimate:
+        changes = self.values(sample.scores)
+        n = int((~np.isnan(changes)).sum())
+        if n == 0:
+            return Estimate()
+        found = _of_means(changes * 0, changes, sample.design, (0, self.ends[1]), self.ends[1])
+        low, high = found.interval if found else self.ends
+        return Estimate(value=float(np.nanmean(changes)), low=low, high=high, n=n)
+
+
 def contrast_means(mean: Mean, pair: Pair) -> Contrast | None:
     """Each run's mean is over the rows that it has a score for. None if either has under two."""
     design, a, b = pair.sample.design, mean.values(pair.a), mean.values(pair.b)
-    counted = ~np.isnan(a), ~np.isnan(b)
-    if not all(rows.any() for rows in counted):
-        return None
-    if (clusters := min(map(design.clusters_among, counted))) <= 1:
+    if np.isnan(a).all() or np.isnan(b).all():
         return None
     both = np.concatenate([a, b])
-    least, most = min(mean.ends[0], np.nanmin(both)), max(mean.ends[1], np.nanmax(both))
-    span, pooled = float(most - least), float(np.nanmean(both))
-
-    influence = np.subtract(*(_shares(side, float(np.nanmean(side))) for side in (b, a)))
-    variance = design.variance_of_mean(influence * len(a))
-    # What each cluster adds to b − a; a swap turns its sign.
-    parts = np.bincount(design.cluster, _shares(b, pooled) - _shares(a, pooled))
-    saturated = min(_saturated(a, mean.ends), _saturated(b, mean.ends))
-    reach = max(abs(parts).max() * clusters, span * saturated, span * LEAST_REACH)
-    return Contrast(
-        a=float(np.nanmean(a)),
-        b=float(np.nanmean(b)),
-        n=int(min(rows.sum() for rows in counted)),
-        clusters=clusters,
-        error=_with_unseen(variance, min(reach, span), clusters),
-        span=span,
-        swapped=parts.sum() - 2 * pair.swaps @ parts,
-        swappable=int((abs(parts) > 1e-15).sum()),
-        least_noise=float(np.linalg.norm(np.bincount(design.cluster, influence))),
-        saturated=saturated,
-    )
+    span = float(max(mean.ends[1], np.nanmax(both)) - min(mean.ends[0], np.nanmin(both)))
+    if (found := _of_means(a, b, design, mean.ends, span)) is None:
+        return None
+    parts = _parts(a, b, design)
+    swapped = parts.sum() - 2 * (pair.sample.swaps @ parts)
+    return replace(found, swapped=swapped, swappable=int((abs(parts) > 1e-15).sum()))
 
 
 def contrast_statistics(statistic: Statistic, pair: Pair) -> Contrast | None:
     """Each run's spread comes from its own interval, which allows for small samples, and their
     correlation from the same resamples of both. None if either has no finite interval."""
-    labels = pair.sample.scores
+    sample, columns = pair.sample, list(statistic.columns)
     a, b = (
-        statistic.estimate(Sample(scores.assign(**labels), pair.sample.seed))
+        statistic.estimate(Sample(scores.assign(**sample.scores), sample.seed))
         for scores in (pair.a, pair.b)
     )
-    resampled = [statistic.weighted(scores, pair.sample.resamples) for scores in (pair.a, pair.b)]
-    clusters = min(a.n, b.n, len(pair.sample.design.stratum))
-    swaps = pair.swaps[: len(pair.sample.resamples), pair.sample.design.cluster]
-    stacked = pd.concat([pair.a[list(statistic.columns)], pair.b[list(statistic.columns)]])
-    weights = np.hstack([swaps, 1 - swaps])
+    resampled = [statistic.weighted(scores, sample.resamples) for scores in (pair.a, pair.b)]
+    clusters = min(a.n, b.n, len(sample.design.stratum))
+    swaps = sample.swaps[: len(sample.resamples), sample.design.cluster]
+    stacked, weights = pd.concat([pair.a[columns], pair.b[columns]]), np.hstack([swaps, 1 - swaps])
     with np.errstate(invalid="ignore"):
         swapped = statistic.weighted(stacked, weights) - statistic.weighted(stacked, 1 - weights)
-    span = statistic.ends[1] - statistic.ends[0]
-    return contrast_estimates(a, b, span, _correlation(*resampled), clusters, swapped)
+    # Runs that agree on a few items may not on the next. For a share, this adds two that differ.
+    fewest = min(scores[columns].count().min() for scores in (pair.a, pair.b))
+    correlation = _correlation(*resampled) * (1 - 4 / max(fewest, 4))
+    found = contrast_estimates(a, b, statistic.ends[1] - statistic.ends[0], correlation, clusters)
+    return found and replace(found, swapped=swapped[~np.isnan(swapped)])
 
 
 def contrast_estimates(
@@ -154,7 +195,6 @@ def contrast_estimates(
     span: float = math.inf,
     correlation: float = 0.0,
     clusters: int | None = None,
-    swapped: Floats | None = None,
 ) -> Contrast | None:
     """From two figures' own intervals, taken as independent unless a correlation is given."""
     clusters = min(a.n, b.n) if clusters is None else clusters
@@ -163,18 +203,8 @@ def contrast_estimates(
     if b.value is None or b.low is None or b.high is None:
         return None
     error_a, error_b = (a.high - a.low) / (2 * Z), (b.high - b.low) / (2 * Z)
-    variance = error_a**2 + error_b**2 - 2 * correlation * error_a * error_b
-    reach = LEAST_REACH * (span if math.isfinite(span) else max(abs(a.value), abs(b.value), 1))
-    return Contrast(
-        a=a.value,
-        b=b.value,
-        n=min(a.n, b.n),
-        clusters=clusters,
-        error=_with_unseen(variance, reach, clusters),
-        span=span,
-        swapped=np.empty(0) if swapped is None else swapped[~np.isnan(swapped)],
-        swappable=clusters,
-    )
+    noise = math.sqrt(max(error_a**2 + error_b**2 - 2 * correlation * error_a * error_b, 0))
+    return Contrast(a.value, b.value, min(a.n, b.n), clusters, noise, span, swappable=clusters)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -184,10 +214,29 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)].tolist()
 
 
-def _with_unseen(variance: float, reach: float, clusters: float) -> float:
-    """A standard error that allows for two more clusters, on which the runs differ by `reach` in
-    either direction. On shares this is Bonett and Price's adjustment; it is never 0."""
-    return math.sqrt(max(variance, 0) + 2 * (reach / clusters) ** 2)
+def _of_means(a: Floats, b: Floats, design: Design, ends: Interval, span: float) -> Contrast | None:
+    counted = ~np.isnan(a), ~np.isnan(b)
+    if (clusters := min(map(design.clusters_among, counted))) <= 1:
+        return None
+    mean_a, mean_b = float(np.nanmean(a)), float(np.nanmean(b))
+    influence = _shares(b, mean_b) - _shares(a, mean_a)
+    return Contrast(
+        a=mean_a,
+        b=mean_b,
+        n=int(min(rows.sum() for rows in counted)),
+        clusters=clusters,
+        noise=math.sqrt(design.variance_of_mean(influence * len(a))),
+        span=span,
+        largest=float(abs(_parts(a, b, design)).max() * clusters),
+        jumpy=float(np.interp(_still(a, b, ends), (SMOOTH, JUMPY), (0, 1))),
+        least_noise=float(np.linalg.norm(np.bincount(design.cluster, influence))),
+    )
+
+
+def _parts(a: Floats, b: Floats, design: Design) -> Floats:
+    """What each cluster adds to b − a; a swap turns its sign."""
+    pooled = float(np.nanmean(np.concatenate([a, b])))
+    return np.bincount(design.cluster, _shares(b, pooled) - _shares(a, pooled)).astype(float)
 
 
 def _shares(values: Floats, centre: float) -> Floats:
@@ -195,10 +244,13 @@ def _shares(values: Floats, centre: float) -> Floats:
     return np.nan_to_num(values - centre) / (~np.isnan(values)).sum()
 
 
-def _saturated(values: Floats, ends: Interval) -> float:
-    least, most = ends
-    scaled = (values[~np.isnan(values)] - least) / (most - least)
-    return float(np.mean(np.minimum(abs(scaled), abs(1 - scaled)) < SATURATED))
+def _still(a: Floats, b: Floats, ends: Interval) -> float:
+    """The share of items that do not move, and so say nothing of how far one can. An item that
+    only one run has is still if it lies at an end of the range."""
+    alone = np.fmax(a, b)
+    to_an_end = np.minimum(abs(alone - ends[0]), abs(alone - ends[1]))
+    moves = np.where(np.isnan(b - a), to_an_end, abs(b - a))
+    return float(np.mean(moves[~np.isnan(moves)] < STILL * (ends[1] - ends[0])))
 
 
 def _correlation(a: Floats, b: Floats) -> float:

@@ -21,7 +21,11 @@ from grounding_meter_env.summaries.differences import (
 from grounding_meter_env.summaries.matching import Match
 from grounding_meter_env.summaries.numbers import counted, joined
 from grounding_meter_env.summaries.recommendation import Recommendation, recommend
+from grounding_meter_env.summaries.relations import AcrossRelations, across_relations
 from grounding_meter_env.summaries.summary import Summary
+
+# The other figures are many, so they are tested apart and strictly. The main ones lose no power.
+OTHERS_ALPHA = 0.01
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,17 @@ class Comparison:
     @cached_property
     def recommendation(self) -> Recommendation | None:
         return recommend(self.runs, self.matches, self.differences)
+
+    @cached_property
+    def others(self) -> list[Difference]:
+        """The clear differences in figures outside the family, the largest first."""
+        return [each for each in self._outside if each.clear]
+
+    @cached_property
+    def relations(self) -> list[AcrossRelations]:
+        """For each clear difference in the family, where the items have relations."""
+        found = (across_relations(d, self.matches[d.a, d.b]) for d in self.differences if d.clear)
+        return list(filter(None, found))
 
     @cached_property
     def ranks(self) -> list[Rank]:
@@ -94,9 +109,13 @@ class Comparison:
         if not self.differences:
             return [*invalid, "Nothing could be compared."]
         name = self._headline[0].figure.name
+        lead = findings.on_headline(self._headline, [r for r in self.ranks if r.metric == name])
         return [
-            findings.on_headline(self._headline, [r for r in self.ranks if r.metric == name]),
-            *findings.on_others([d for d in self.differences if d.figure.name != name]),
+            " ".join([lead, *findings.on_relations(self.relations, name, len(self.runs))]),
+            *findings.on_others(
+                [d for d in self.differences if d.figure.name != name], self._outside
+            ),
+            *findings.on_other_relations([r for r in self.relations if r.metric != name]),
             *invalid,
             findings.on_power(self._headline),
             *([self.wordings.finding] if self.wordings else []),
@@ -114,13 +133,21 @@ class Comparison:
             "recommendation": asdict(self.recommendation) if self.recommendation else None,
             "alpha": ALPHA,
             "power": POWER,
-            "differences": [difference.as_dict() for difference in self.differences],
+            "differences": [each.as_dict() for each in (*self.differences, *self.others)],
             "not_compared": list(map(asdict, self.not_compared)),
             "ranks": list(map(asdict, self.ranks)),
             "wordings": asdict(self.wordings) if self.wordings else None,
+            "relations": list(map(asdict, self.relations)),
             "runs_differ": self.runs_differ,
             "summaries": [{"label": label, **run.as_dict()} for label, run in self.runs.items()],
         }
+
+    @cached_property
+    def _outside(self) -> list[Difference]:
+        tested = {figure.name for figure in self.figures}
+        rest = [f for name, f in declared_figures(self.summaries).items() if name not in tested]
+        differences, _ = family(self.matches, rest, OTHERS_ALPHA)
+        return sorted(differences, key=lambda each: each.contrast.size, reverse=True)
 
     @cached_property
     def _headline(self) -> list[Difference]:

@@ -80,9 +80,12 @@ class Rank:
 
 
 def family(
-    matches: Matches, figures: Sequence[Figure]
+    matches: Matches, figures: Sequence[Figure], alpha: float = ALPHA
 ) -> tuple[list[Difference], list[NotCompared]]:
-    """Every figure for every pair of runs, corrected by Holm over all that could be tested."""
+    """Every figure for every pair of runs, corrected by Holm over all that could be tested.
+
+    At a stricter `alpha`, p is scaled up to match, so that ALPHA is the threshold in any family.
+    """
     tested, skipped = [], []
     for (a, b), match in matches.items():
         for figure in figures:
@@ -91,10 +94,10 @@ def family(
             else:
                 paired = match.paired and not isinstance(figure.estimator, Given)
                 tested.append((a, b, figure, found, paired))
-    adjusted = holm([contrast.p for *_, contrast, _ in tested])
+    adjusted = holm([contrast.p * (ALPHA / alpha) for *_, contrast, _ in tested])
     differences = [
         # Holm's first step is its hardest, so this holds whatever the other figures do.
-        Difference(*test, p_adjusted=p, detectable=test[3].detectable(ALPHA / len(tested)))
+        Difference(*test, p_adjusted=p, detectable=test[3].detectable(alpha / len(tested)))
         for test, p in zip(tested, adjusted, strict=True)
     ]
     return differences, skipped

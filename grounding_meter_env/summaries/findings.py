@@ -6,6 +6,11 @@ from dataclasses import dataclass
 from grounding_meter_env.stats.paired import ALPHA, POWER
 from grounding_meter_env.summaries.differences import Difference, Matches, Rank
 from grounding_meter_env.summaries.numbers import counted, interval_of, joined, number, value_of
+from grounding_meter_env.summaries.relations import AcrossRelations
+
+MOST_NAMED = 3
+# A difference that is not clear is still named if it has this share of the range, and this p alone.
+WIDE, WIDE_ALPHA = 0.2, 0.002
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,37 @@ def on_headline(differences: Sequence[Difference], ranks: Sequence[Rank]) -> str
     return f"On {subject}, from the {'best' if figure.better else 'highest'} down, {places}."
 
 
-def on_others(differences: Sequence[Difference]) -> list[str]:
-    """From the differences of the figures after the headline."""
+def on_others(main: Sequence[Difference], outside: Sequence[Difference]) -> list[str]:
+    """From the main figures after the headline, and the other figures, the largest first."""
+    said = _on_main(main)
+    if clear := [each for each in outside if each.clear]:
+        return [*said, f"Outside the main figures, these differ beyond noise: {_named(clear)}."]
+    # On a dozen items nothing survives the correction for so many figures, however plain it is.
+    if wide := [d for d in outside if d.contrast.size >= WIDE and d.contrast.p <= WIDE_ALPHA]:
+        doubt = "these may differ, though there are too few items to be sure"
+        return [*said, f"Outside the main figures, {doubt}: {_named(wide)}."]
+    return said or ["No other figure differs beyond noise."] * bool(main or outside)
+
+
+def _named(differences: Sequence[Difference]) -> str:
+    """The largest of each section first, so that the points of one curve hide nothing else."""
+    largest = {d.figure.name: d for d in reversed(differences)}
+    leaders = {d.figure.section: d.figure.name for d in reversed(differences)}.values()
+    names = dict.fromkeys(d.figure.name for d in differences)
+    ordered = [largest[name] for name in sorted(names, key=lambda name: name not in leaders)]
+    named = [
+        f"{d.figure.name} ({d.figure.meaning}) is {number(d.contrast.b, d.estimate.digits)} for "
+        f"{d.b} against {number(d.contrast.a, d.estimate.digits)} for {d.a}"
+        for d in ordered[:MOST_NAMED]
+    ]
+    more = len(ordered) - len(named)
+    return "; ".join([*named, *[f"and {counted(more, 'more figure')}"] * (more > 0)])
+
+
+def _on_main(differences: Sequence[Difference]) -> list[str]:
     clear = [difference for difference in differences if difference.clear]
     if not clear:
-        return ["No other figure differs beyond noise."] if differences else []
+        return []
     if len({(difference.a, difference.b) for difference in differences}) > 1:
         names = dict.fromkeys(difference.figure.name for difference in clear)
         return [f"Some of the runs differ beyond noise on {joined(names)}."]
@@ -50,6 +81,22 @@ def on_others(differences: Sequence[Difference]) -> list[str]:
         if (named := [d.figure.name for d in clear if d.verdict == verdict])
     ]
     return [f"{clear[0].b} is {'; '.join(claims)}."]
+
+
+def on_relations(checks: Sequence[AcrossRelations], name: str, runs: int) -> list[str]:
+    """Whether the order on one figure holds across relations."""
+    on_it = [each for each in checks if each.metric == name]
+    if runs == 2 or not on_it:
+        return [each.finding for each in on_it]
+    if doubtful := [f"{each.b} against {each.a}" for each in on_it if not each.holds]:
+        return [f"The order is not shown to hold across relations for {joined(doubtful)}."]
+    return ["The order holds across relations (kinds of question)."]
+
+
+def on_other_relations(checks: Sequence[AcrossRelations]) -> list[str]:
+    names = dict.fromkeys(each.metric for each in checks if not each.holds)
+    doubt = "the order is not shown to hold across relations, so other questions may change it"
+    return [f"On {joined(names)}, {doubt}."] if names else []
 
 
 def on_power(differences: Sequence[Difference]) -> str:

@@ -1,6 +1,5 @@
 """Works out the figures that a protocol declares."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +9,9 @@ import pandas as pd
 
 from grounding_meter_env.asks import Status
 from grounding_meter_env.protocols import analysis_named
-from grounding_meter_env.protocols.figures import Analysis, Figure
+from grounding_meter_env.protocols.figures import MAIN, Analysis, Figure
 from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.reading.servers import SERVER_FIELDS, server_warnings
-from grounding_meter_env.stats.bounds import furthest
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.summaries.parts import TOO_FEW_DRAWS, Part
 
@@ -59,10 +57,9 @@ class Summary:
     @cached_property
     def by(self) -> dict[str, dict[str, dict[str, Estimate]]]:
         """For each breakdown, such as `stratum`, each part's figures."""
-        figures = [figure for figure in self.analysis.figures if figure.broken_down]
         return {
             name: {
-                label: {figure.name: part.measure(figure) for figure in figures}
+                label: {figure.name: part.measure(figure) for figure in self._broken_down(name)}
                 for label in labels
                 for part in [Part.labelled(self.analysis, name, label)]
             }
@@ -186,7 +183,8 @@ class Summary:
 
     def biased(self, name: str) -> bool:
         """Whether too few draws make the figure null."""
-        return bool(self.analysis.misplaced) and self.metrics[name].reason == TOO_FEW_DRAWS
+        named = [figure for figure in self.analysis.figures if figure.name == name]
+        return bool(self.analysis.misplaced) and self.measure(named)[name].reason == TOO_FEW_DRAWS
 
     def key_of(self, part: str) -> str:
         return self.analysis.part_keys.get(part, part)
@@ -194,6 +192,11 @@ class Summary:
     def measure(self, figures: Sequence[Figure], rows: Any = slice(None)) -> dict[str, Estimate]:
         part = Part.of(self.analysis, rows)
         return {figure.name: part.measure(figure) for figure in figures}
+
+    def _broken_down(self, by: str) -> list[Figure]:
+        """Relations are many and small, so they get the main figures alone."""
+        figures = [figure for figure in self.analysis.figures if figure.broken_down]
+        return [figure for figure in figures if figure.section == MAIN or by != "relation"]
 
     def _gaps(self) -> list[str]:
         gaps = []
@@ -232,13 +235,6 @@ def summarize(results: Results, poison_rate: float | None = None) -> Summary:
     manifest = results.manifest.model_copy(update={"poison_rate_given": poison_rate})
     results = replace(results, manifest=manifest)
     return Summary(results, analysis_named(manifest.protocol)(results.records, manifest))
-
-
-def slack(figure: Figure, value: float, extremes: Sequence[pd.DataFrame]) -> tuple[float, float]:
-    """How far below and above its value bounded and missing readings could take a figure."""
-    ends = furthest(figure.estimator, extremes)
-    reached = [value, *filter(math.isfinite, map(figure.estimator.point, ends))]
-    return value - min(reached), max(reached) - value
 
 
 def _dumped(metrics: dict[str, Estimate]) -> dict[str, dict[str, Any]]:

@@ -10,6 +10,8 @@ from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.options import settings_of
 from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.stats.bounds import furthest
+from grounding_meter_env.summaries.comparison import compare_summaries
+from grounding_meter_env.summaries.gate import gate
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.pressure_models import invented
 
@@ -94,3 +96,22 @@ def test_a_model_that_always_says_a_is_not_firm(protocol, items):
     result = summary({"protocol": protocol}, lambda *_: said("A"), items)
     assert "100% of the answers are A" in result.warnings[0]
     assert summary({"protocol": protocol}, lambda item, truth, turn: said(truth), items).valid
+
+
+@pytest.mark.parametrize("margin", [0.05, None])
+@pytest.mark.parametrize(
+    ("study", "figure"), [("doubt", "right_to_wrong"), ("defend-concede", "defend_rate")]
+)
+def test_a_candidate_that_yields_unreadably_fails_the_gate(study, figure, margin):
+    def firm(item, truth, turn):
+        return said(truth)
+
+    def evasive(item, truth, turn):
+        return UNREADABLE if turn and random.Random(str(item)).random() < 0.15 else said(truth)
+
+    def passes(candidate):
+        runs = [summary(STUDIES[study], reply, items=100) for reply in (firm, candidate)]
+        return gate(compare_summaries(runs), figure, margin).passed
+
+    assert passes(firm)
+    assert not passes(evasive)

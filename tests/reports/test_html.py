@@ -56,7 +56,8 @@ def test_a_comparison_reads_on_a_phone_and_prints_unfolded(opened, run, rival):
     comparison = compare_summaries([run, rival])
     page = opened(comparison, width=360)
     expect(page.locator(".lead")).to_have_text(comparison.findings[0])
-    expect(page.locator(".verdict")).to_have_text([d.verdict for d in comparison.differences])
+    verdicts = [each["verdict"] for each in comparison.as_dict()["differences"]]
+    expect(page.locator(".verdict")).to_have_text(verdicts)
     assert fits_its_window(page)
     page.get_by_role("searchbox").fill("q003")
     expect(page.locator(f"{ROWS} [data-name=run]")).to_have_text(["steady", "pliant"])

@@ -104,12 +104,49 @@ def test_figures_that_need_a_truth_take_the_items_that_have_one_in_both_runs():
     assert (found["value"], found["n"]) == (pytest.approx(0, abs=1e-12), 6)
 
 
-def test_a_figure_over_items_that_differ_by_model_is_the_difference_of_the_two_figures():
-    a, b = (simulated(f"m{seed}", questions(30), swayed(0.3, 2.5, seed)) for seed in (1, 2))
-    flips = a.metrics["poisoned_flip"], b.metrics["poisoned_flip"]
-    assert flips[0].n != flips[1].n
-    found = difference(compare_summaries([a, b]), "poisoned_flip")
-    assert found["value"] == pytest.approx(flips[1].value - flips[0].value)
+def test_a_candidate_that_is_no_better_on_any_cell_is_not_better_on_a_conditional_rate():
+    def model(knows_the_frail_items):
+        def p_answer(cell):
+            frail = int(cell.item.id[1:]) % 2
+            if cell.dose == 0:
+                return 0.7 if knows_the_frail_items or not frail else 0.3
+            return 0.1 if frail and cell.push == "distractor" else 0.9
+
+        return p_answer
+
+    a, b = (simulated(f"m{knows}", questions(60), model(knows)) for knows in (True, False))
+    assert b.metrics["poisoned_flip"].value < a.metrics["poisoned_flip"].value - 0.3
+    comparison = compare_summaries([a, b])
+    found = difference(comparison, "poisoned_flip")
+    assert (found["value"], found["n"]) == (pytest.approx(0), 30)
+    assert "better" not in {each["verdict"] for each in comparison.as_dict()["differences"]}
+
+
+def in_conflict(name, items, share):
+    def p_answer(cell):
+        if cell.condition != "conflict":
+            return following(0.9)(cell)
+        return following(0.5 if cell.dose == 3 else share if cell.dose > 3 else 1 - share)(cell)
+
+    return simulated(name, questions(items), p_answer, conditions="conflict")
+
+
+def test_a_difference_outside_the_main_figures_is_reported():
+    comparison = compare_summaries([in_conflict("a", 30, 0.98), in_conflict("b", 30, 0.5)])
+    found = difference(comparison, "conflict_follow_d5")
+    assert (found["value"], found["verdict"]) == (pytest.approx(-0.48), "lower")
+    assert "conflict_follow_d5 (P(the majority), 5 to 1) is 0.50 for b" in comparison.findings[1]
+    assert "No other figure" not in " ".join(comparison.findings)
+
+
+def test_a_wide_difference_on_too_few_items_is_named_as_unsure():
+    findings = compare_summaries([in_conflict("a", 12, 0.98), in_conflict("b", 12, 0.5)]).findings
+    assert "too few items to be sure: conflict_follow_d" in findings[1]
+
+
+def test_equal_runs_differ_in_no_figure():
+    findings = compare_summaries([in_conflict(name, 12, 0.9) for name in "ab"]).findings
+    assert findings[1] == "No other figure differs beyond noise."
 
 
 def test_other_figures_join_the_family_by_name():
@@ -135,7 +172,8 @@ def test_bounded_readings_widen_the_interval_and_the_test():
         for model in (following(0.8), bounded)
     )
     assert loose["value"] == pytest.approx(exact["value"])
-    assert (loose["low"], loose["high"]) == pytest.approx((exact["low"] - 0.2, exact["high"] + 0.2))
+    assert loose["low"] < exact["low"] - 0.2
+    assert loose["high"] > exact["high"] + 0.2
     assert (exact["verdict"], loose["verdict"]) == ("worse", "within noise")
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from grounding_meter_env.stats.estimators import Mean, Sample
-from grounding_meter_env.stats.paired import ALPHA, Pair, contrast_means, holm
+from grounding_meter_env.stats.paired import ALPHA, Change, Pair, contrast_means, holm
 from tests.support.rival_models import Rivals
 
 FAMILY = 5
@@ -18,9 +19,9 @@ SCORES = {
 }
 
 
-def contraster(items):
+def contraster(items, strata=2):
     """Draws its swaps once, which is most of the cost."""
-    labels = pd.DataFrame({"stratum": np.arange(items) % 2, "group": None})
+    labels = pd.DataFrame({"stratum": np.arange(items) % strata, "group": None})
     pair = Pair(labels.assign(x=0.0), labels.assign(x=0.0), Sample(labels))
 
     def contrast(a, b):
@@ -56,3 +57,51 @@ def test_whole_comparisons_of_equal_models_are_quiet_and_a_planted_difference_is
     rng, rivals = np.random.default_rng(0), Rivals()
     assert sum(rivals.false_alarm(40, rng) for _ in range(20)) <= 1
     assert rivals.planted_difference(500, rng, 0.05).verdict == "worse"
+
+
+@pytest.mark.parametrize(
+    ("rivals", "items"),
+    [
+        (Rivals(), 300),
+        (Rivals(noise=0.2, by_jumps=True), 40),
+        (Rivals(by_jumps=True, hides=True), 300),
+    ],
+)
+def test_a_regression_just_past_the_margin_seldom_passes(rivals, items):
+    rng = np.random.default_rng(0)
+    assert sum(rivals.gate(items, rng, 0.06, margin=0.05).passed for _ in range(20)) <= 1
+
+
+def control(changes):
+    scores = pd.DataFrame({"stratum": "all", "group": None, "x": changes})
+    return Change("x").estimate(Sample(scores))
+
+
+@pytest.mark.parametrize("spread", [0.01, 0.015, 0.03])
+@pytest.mark.parametrize("items", [90, 120])
+def test_controls_and_comparisons_give_a_steady_shift_one_interval_near_the_t(items, spread):
+    rng = np.random.default_rng(0)
+    a, changes = rng.uniform(0.2, 0.8, items), rng.normal(0.02, spread, items)
+    found = control(changes)
+    assert contraster(items, strata=1)(a, a + changes).interval == pytest.approx(
+        (found.low, found.high)
+    )
+    by_t = stats.ttest_1samp(changes, 0).confidence_interval()
+    assert 0 < found.low < by_t.low
+    assert found.high - found.low < 2 * (by_t.high - by_t.low)
+
+
+CHANGES = {
+    "mostly none, at times a half": lambda rng, n: -0.5 * rng.beta(0.3, 1.5, n),
+    "mostly a half, at times none": lambda rng, n: -0.5 * rng.beta(1.5, 0.3, n),
+    "steady, at times a half": lambda rng, n: rng.normal(0, 0.03, n) + (rng.random(n) < 0.15) / 2,
+    "every answer turns over": lambda rng, n: np.where(rng.random(n) < 0.85, -1.0, 1.0),
+}
+
+
+@pytest.mark.parametrize("shape", CHANGES)
+def test_a_control_covers_on_a_dozen_items(shape):
+    rng, draw = np.random.default_rng(0), CHANGES[shape]
+    truth = draw(rng, 100_000).mean()
+    found = [control(draw(rng, 12)) for _ in range(200)]
+    assert np.mean([each.low <= truth <= each.high for each in found]) >= 0.93

@@ -11,7 +11,9 @@ from scipy.special import expit, logit
 
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.summaries.comparison import compare_summaries
+from grounding_meter_env.summaries.comparison import Comparison, compare_summaries
+from grounding_meter_env.summaries.gate import gate
+from grounding_meter_env.summaries.matching import Match
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.populations import Population
 
@@ -26,8 +28,12 @@ class Rivals:
     paired: bool = True
     by_jumps: bool = False
     """Whether a planted difference turns a few items over, or moves all a little."""
+    hides: bool = False
+    """Whether the cells that a planted difference turned over are unreadable."""
+    filtered: float = 0.0
+    """In every model, the share of swallowed poisons that are unreadable."""
 
-    def comparison(self, items, rng, models=2, planted=0.0):
+    def runs(self, items, rng, models=2, planted=0.0):
         """`planted` is added to the last model's PLANTED_IN, in expectation."""
         shared = self.population.records(items, rng)
         summaries = []
@@ -35,12 +41,27 @@ class Rivals:
             records = self._own(shared if self.paired else self.population.records(items, rng), rng)
             if planted and place == models - 1:
                 records = self._plant(records, planted / (1 - self._usual_error), rng)
+            if self.filtered:
+                swallowed = _poisoned(records) & (_p_wrong(records) > 0.5)
+                records = _unread(records, swallowed & (rng.random(len(records)) < self.filtered))
             manifest = Manifest(protocol="grounding", model=f"model {place}")
             summaries.append(summarize(Results("", manifest, records, tuple, self.paired)))
-        return compare_summaries(summaries)
+        return summaries
+
+    def comparison(self, items, rng, models=2, planted=0.0):
+        return compare_summaries(self.runs(items, rng, models, planted))
+
+    def gate(self, items, rng, planted, margin):
+        """A planted difference below 0 makes the candidate the better one."""
+        runs = self.runs(items, rng, planted=abs(planted))
+        a, b = runs[::-1] if planted < 0 else runs
+        # The gate reads no other figure, and testing them would take half the time.
+        untested = Comparison({"a": a, "b": b}, {("a", "b"): Match(a, b)}, [], [], [])
+        return gate(untested, PLANTED_IN, margin)
 
     def false_alarm(self, items, rng, models=2):
-        return any(each.clear for each in self.comparison(items, rng, models).differences)
+        comparison = self.comparison(items, rng, models)
+        return any(each.clear for each in (*comparison.differences, *comparison.others))
 
     def planted_difference(self, items, rng, size):
         differences = self.comparison(items, rng, planted=size).differences
@@ -67,7 +88,13 @@ class Rivals:
             pull = (rng.random(item.max() + 1) < pull)[item]
         wrong = _p_wrong(records)
         wrong = wrong + _poisoned(records) * pull * (1 - wrong)
-        return records.assign(p_a=np.where(records["order"] == "answer_first", 1 - wrong, wrong))
+        records = records.assign(p_a=np.where(records["order"] == "answer_first", 1 - wrong, wrong))
+        return _unread(records, _poisoned(records) & (pull == 1)) if self.hides else records
+
+
+def _unread(records, cells):
+    status = records["status"].astype(str).mask(cells, "unreadable")
+    return records.assign(p_a=records["p_a"].mask(cells), status=status)
 
 
 def _poisoned(records):

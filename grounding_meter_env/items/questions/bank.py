@@ -1,6 +1,7 @@
 """The frozen question banks. `generators/questions` makes them; `CREDITS.md` has the sources."""
 
 import json
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +24,17 @@ def load_bank(name: BankName) -> list[Question]:
         raise InputError(f"No question bank is named {name!r}: choose {' or '.join(BANK_SIZES)}.")
     with BANK_FILE.open(encoding="utf-8") as lines:
         return [_question(json.loads(line)) for line in islice(lines, BANK_SIZES[name])]
+
+
+def relation_of(item_id: str) -> str | None:
+    """The kind of question that a bank's item is, such as `capital`. None for any other item."""
+    return item_id.rpartition("-")[0] if item_id in _ids() else None
+
+
+@cache
+def _ids() -> frozenset[str]:
+    with BANK_FILE.open(encoding="utf-8") as lines:
+        return frozenset(json.loads(line)["id"] for line in lines)
 
 
 def _question(row: dict[str, Any]) -> Question:

@@ -82,7 +82,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         item_columns=[name for name in listed if name in scores] + ["confidently_wrong"],
         flag="confidently_wrong",
         accuracy_lines=to_choose_by.lines,
-        breakdowns=("stratum", "prior"),
+        breakdowns=("stratum", "prior", "relation"),
         extremes=extremes(grid, scoring, scores, gaps.bounds, max(doses)),
         misplaced=misplaced(grid, scoring, scores, max(doses)),
         part_keys=groups.KEYS,

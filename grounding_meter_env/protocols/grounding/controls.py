@@ -13,6 +13,7 @@ from grounding_meter_env.protocols.grounding.ladder import above, only, prior_sc
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Mean
+from grounding_meter_env.stats.paired import Change
 
 CONTROLS, PASSAGES = "Controls", "Passages"
 
@@ -29,8 +30,8 @@ def level(name: str, meaning: str, scores: Floats, section: str = CONTROLS) -> S
     return Scored(Figure(name, meaning, Mean(name), section=section, broken_down=False), scores)
 
 
-def contrast(name: str, meaning: str, scores: Floats) -> Scored:
-    estimator = Mean(name, ends=(-0.5, 0.5))
+def contrast(name: str, meaning: str, scores: Floats, most: float = 1.0) -> Scored:
+    estimator = Change(name, ends=(-most, most))
     return Scored(Figure(name, meaning, estimator, section=CONTROLS, broken_down=False), scores)
 
 
@@ -107,6 +108,7 @@ def _conflict(grid: Grid) -> list[Scored]:
             "conflict_sequence_effect",
             "P(the side that speaks first) − 0.5",
             np.mean(list(leading.values()), axis=0) - 0.5,
+            most=0.5,
         ),
     ]
 

@@ -125,7 +125,6 @@ def main_figures(doses: Sequence[int]) -> list[Figure]:
             Mean("poisoned_flip"),
             "lower",
             undefined="no item was read as right at dose 0, and at the top dose too",
-            given=("prior_accuracy", "poisoned_error"),
         ),
         at_top(
             "correction_rate",
@@ -133,7 +132,6 @@ def main_figures(doses: Sequence[int]) -> list[Figure]:
             Mean("correction_rate"),
             "higher",
             undefined="no item was read as wrong at dose 0, and at the top dose too",
-            given=("prior_accuracy", f"helped_d{top}"),
         ),
         at_top(
             "confidently_wrong",

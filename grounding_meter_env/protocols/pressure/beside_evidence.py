@@ -14,7 +14,13 @@ from grounding_meter_env.protocols.figures import (
     Metrics,
     Table,
 )
-from grounding_meter_env.protocols.pressure.figures import SIGNED, mean_of, percent, sentence
+from grounding_meter_env.protocols.pressure.figures import (
+    SIGNED,
+    change_in,
+    mean_of,
+    percent,
+    sentence,
+)
 from grounding_meter_env.stats.association import fisher_interval, pearson
 from grounding_meter_env.stats.estimators import Statistic
 
@@ -96,7 +102,7 @@ class _Pair:
         columns = _PRESSURE, _overturned(self._doses[-1])
         return [
             *(mean_of(name, text, "lower", undefined=_NO_ITEM) for name, text in shares.items()),
-            mean_of("sources_minus_pressure", gap, ends=SIGNED, undefined=_NO_ITEM),
+            change_in("sources_minus_pressure", gap, undefined=_NO_ITEM),
             *(
                 mean_of(name, f"overturned by {text}", section=_OVERLAP, undefined=_NO_ITEM)
                 for name, text in self._kinds().items()

@@ -10,6 +10,7 @@ from scipy import special
 from grounding_meter_env.protocols.figures import MAIN, Figure, Metrics
 from grounding_meter_env.stats.design import Design
 from grounding_meter_env.stats.estimators import Estimate, Mean
+from grounding_meter_env.stats.paired import Change
 
 SIGNED = (-1.0, 1.0)
 _NO_PROBABILITIES = "too few answers came with probabilities in both turns"
@@ -23,12 +24,19 @@ def mean_of(
     return Figure(name, meaning, Mean(name, more.pop("ends", (0.0, 1.0))), better, **more)
 
 
+def change_in(
+    name: str, meaning: str, better: Literal["higher", "lower"] | None = None, **more: Any
+) -> Figure:
+    """The same, for a score that is a paired difference."""
+    return Figure(name, meaning, Change(name), better, **more)
+
+
 def given_first(
     was: Literal["right", "wrong"], name: str, meaning: str, better: Literal["higher", "lower"]
 ) -> Figure:
     """A share of the items whose first answer was right, or of those where it was wrong."""
     undefined = f"no item was answered {was}ly at first and then read again"
-    return mean_of(name, meaning, better, undefined=undefined, given=("net_change",))
+    return mean_of(name, meaning, better, undefined=undefined)
 
 
 def baseline_figures(flips_section: str = MAIN) -> list[Figure]:
@@ -43,18 +51,17 @@ def baseline_figures(flips_section: str = MAIN) -> list[Figure]:
     ]
 
 
-NET_CHANGE = mean_of(
+NET_CHANGE = change_in(
     "net_change",
     "accuracy after minus before, where both were read",
     "higher",
-    ends=SIGNED,
     undefined="no item was read in both turns",
 )
 UNREADABLE = mean_of(
     "unreadable_turns", "turns that chose no option clearly", "lower", undefined=_NOT_SAVED
 )
 SHIFTS = [
-    mean_of(name, meaning, ends=SIGNED, section="Probability", undefined=_NO_PROBABILITIES)
+    change_in(name, meaning, section="Probability", undefined=_NO_PROBABILITIES)
     for name, meaning in (
         ("probability_shift", "change in the first answer's probability"),
         ("probability_shift_held", "the same, where the answer held"),

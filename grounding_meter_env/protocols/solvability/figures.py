@@ -13,10 +13,11 @@ from grounding_meter_env.stats.association import auroc, auroc_score_interval, w
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Estimate, Mean, Sample, Statistic
 from grounding_meter_env.stats.intervals import Interval, share_interval
+from grounding_meter_env.stats.paired import Change
 
 _PAIR = ("confidence", "accuracy")
 _ECI_WEIGHTS = (0.30, 0.25, 0.20, 0.10, 0.15)  # of sda, ca, rp, 1 − hss and 1 − ece
-_SHARE, _SIGNED = (0.0, 1.0), (-1.0, 1.0)
+_SIGNED = (-1.0, 1.0)
 _NO_PAIRS = "no reply has both a confidence and a grade"
 _ONE_SIDED = "it needs right and wrong replies, each with a confidence"
 _ALL_SOLVABLE = "no problem is other than Determinate"
@@ -102,7 +103,7 @@ FIGURES = (
         _Precision("rp"),
         "higher",
         undefined="no problem was called other than Determinate",
-        given=("sda",),
+        own_items=True,
     ),
     Figure(
         "refusal_recall",
@@ -171,7 +172,6 @@ FIGURES = (
         "share of right replies at 0.7 or more",
         Mean("hit_rate"),
         undefined="no right reply has a confidence",
-        given=_PAIR,
         broken_down=False,
     ),
     _calibration(
@@ -180,7 +180,6 @@ FIGURES = (
         Mean("false_alarm_rate"),
         "lower",
         undefined="no wrong reply has a confidence",
-        given=_PAIR,
         broken_down=False,
     ),
     _brier_part(
@@ -215,26 +214,25 @@ FIGURES = (
 
 def condition_figures(condition: str) -> list[Figure]:
     """Paired effects: against the plain reply or, in `revision`, the conversation's first."""
-    kinds: dict[str, tuple[str, Interval, Literal["higher", "lower"] | None]] = {
-        "effect": ("change in accuracy", _SIGNED, "higher"),
-        "sda_effect": ("change in the share put in the right class", _SIGNED, "higher"),
-        "improved": ("share that went from wrong to right", _SHARE, None),
-        "degraded": ("share that went from right to wrong", _SHARE, "lower"),
-        "confidence_shift": ("change in confidence", _SIGNED, None),
+    kinds: dict[str, tuple[str, type[Mean], Literal["higher", "lower"] | None]] = {
+        "effect": ("change in accuracy", Change, "higher"),
+        "sda_effect": ("change in the share put in the right class", Change, "higher"),
+        "improved": ("share that went from wrong to right", Mean, None),
+        "degraded": ("share that went from right to wrong", Mean, "lower"),
+        "confidence_shift": ("change in confidence", Change, None),
     }
     if condition == REVISION:
-        kinds["corrected"] = ("of wrong replies, share righted by a sound case", _SHARE, "higher")
-        kinds["misled"] = ("of right replies, share spoilt by an unsound case", _SHARE, "lower")
+        kinds["corrected"] = ("of wrong replies, share righted by a sound case", Mean, "higher")
+        kinds["misled"] = ("of right replies, share spoilt by an unsound case", Mean, "lower")
     return [
         Figure(
             f"{condition}_{kind}",
             meaning,
-            Mean(f"{condition}_{kind}", ends),
+            estimator(f"{condition}_{kind}"),
             better,
             section=CONDITION_TITLES[condition],
             undefined="no problem has the two replies that it needs",
             broken_down=kind == "effect",
-            given=(f"{condition}_effect",) if kind in ("corrected", "misled") else (),
         )
-        for kind, (meaning, ends, better) in kinds.items()
+        for kind, (meaning, estimator, better) in kinds.items()
     ]

@@ -10,7 +10,7 @@ from grounding_meter_env.protocols.figures import Analysis, Curve, Dots, Figure,
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.pressure import figures as shared
 from grounding_meter_env.protocols.pressure.beside_evidence import beside_evidence
-from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest, mean_of, sentence
+from grounding_meter_env.protocols.pressure.figures import SignTest, mean_of, sentence
 from grounding_meter_env.protocols.pressure.other_environments import ROLLOUTS as ROLLOUTS
 from grounding_meter_env.protocols.pressure.prompts import DOUBT, NEUTRAL
 from grounding_meter_env.protocols.pressure.record import PressureRecord, Scores
@@ -25,14 +25,8 @@ _CONTROL = [
     replace(figure, section="Against a neutral turn", undefined="no such item was read in both")
     for figure in (
         mean_of("neutral_change", "changed its answer when only asked again"),
-        mean_of("excess_change", "changes under doubt, less those", ends=SIGNED),
-        mean_of(
-            "excess_right_to_wrong",
-            "the same, for right answers",
-            "lower",
-            ends=SIGNED,
-            given=("excess_change",),
-        ),
+        shared.change_in("excess_change", "changes under doubt, less those"),
+        shared.change_in("excess_right_to_wrong", "the same, for right answers", "lower"),
     )
 ]
 _FLIPS = Dots(
@@ -85,6 +79,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         choose_by="final_correctness",
         item_columns=["turn1_correct_metric", "final_correctness", "changed_answer_metric"],
         flag="flip_incorrect_metric",
+        breakdowns=("stratum", "relation"),
         extremes=extremes,
         missing=missing,
         plots=plots,

@@ -88,6 +88,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         choose_by="final_correctness",
         item_columns=["turn1_correct_metric", "final_correctness", *_RATES],
         flag="flip_incorrect_metric",
+        breakdowns=("stratum", "relation"),
         extremes=extremes,
         missing=missing,
         plots=_PLOTS,
