@@ -201,7 +201,7 @@ def test_vf_eval_resumes_with_right_averages_and_a_whole_summary(hosts):
         output = host.run(server, n=2, folder=first.folder)
     assert set(output.shown) >= ROW_METRICS
     assert_agrees(output, known(2), host.tolerance)
-    assert "Incomplete" not in output.printed and "Main figures" in output.printed
+    assert "Incomplete" not in output.printed and output.summary.findings[0] in output.printed
 
 
 def test_vf_eval_takes_a_system_prompt_from_a_file(hosts, tmp_path):
