@@ -144,9 +144,10 @@ def _weigh(position: Position, letters: int, said: Reading) -> Reading:
         return _unreadable(said, "the values are not log-probabilities: they add up to over 1")
     # Probability 1 may be real if the server lists only that token. Beside placeholders such as
     # -9999, or with no list at all, it means that the server reports values after sampling.
-    listed = [probability for _, probability in position.alternatives()]
-    if len(candidates) == 1 and total >= 1 and len(listed) != 1 and sum(map(bool, listed)) < 2:
-        return _unreadable(said, "the values were taken after sampling: one 0 and nothing else")
+    if len(candidates) == 1 and total >= 1:
+        listed = [probability for _, probability in position.alternatives()]
+        if len(listed) != 1 and sum(map(bool, listed)) < 2:
+            return _unreadable(said, "the values were taken after sampling: one 0 and nothing else")
     masses = _masses(candidates, letters)
     mass = sum(masses.values())
     if mass == 0:

@@ -31,6 +31,10 @@ class Position:
     def text(self) -> str:
         return token_text(self.token)
 
+    @property
+    def probability(self) -> float | None:
+        return _probability(self.logprob)
+
     def alternatives(self) -> list[Candidate]:
         """The server's `top_logprobs`. Two tokens may have the same text, and both are kept."""
         if isinstance(self.listed, dict):
@@ -43,7 +47,7 @@ class Position:
         A candidate that came without its text could be any letter, so it counts as not listed.
         """
         known = [(token, p) for token, p in self.alternatives() if token and p is not None]
-        chosen = _probability(self.logprob)
+        chosen = self.probability
         if self.token and chosen is not None and all(token != self.token for token, _ in known):
             known.append((self.token, chosen))
         return known

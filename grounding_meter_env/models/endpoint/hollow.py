@@ -56,11 +56,14 @@ class HollowWatch:
         raise Hollow(f"the reply lacks logprobs. {_IF_IT_LASTS}", reply, may_be_real=False)
 
     def _learn(self, body: Body, position: Position) -> None:
-        values = [value for _, value in position.candidates()]
-        self.omits_unlikely |= len(values) == 1
-        if max(values) < self._certainty:
-            self.least_certain, self._certainty = body, max(values)
+        listed = position.listed
+        self.omits_unlikely |= not isinstance(listed, list | dict) or len(listed) < 2
+        if (certainty := abs((position.probability or 0) - 0.5)) < self._certainty:
+            self.least_certain, self._certainty = body, certainty
 
 
 def _has_real_value(position: Position) -> bool:
-    return any(0 < value != 1 for _, value in position.candidates())
+    # The chosen token's value nearly always settles it, which saves reading the whole list.
+    return 0 < (position.probability or 0) < 1 or any(
+        0 < value != 1 for _, value in position.candidates()
+    )

@@ -90,6 +90,8 @@ def connect(
         raise InputError("SSL_CERT_FILE should name a PEM file of certificates") from None
     except Exception:
         raise InputError(f"a proxy variable cannot be read. {CHECK_PROXY}") from None
+    # No cookie is kept. httpx has no switch for that, and parsing them slows every call.
+    http_client.cookies.extract_cookies = lambda response: None  # type: ignore[method-assign]
     client = openai.AsyncOpenAI(base_url=base_url, api_key="unused", http_client=http_client)
     post = _post_with(client, base_url, {})
     return Transport(post, _public(base_url), secrets_in(sent), client.close, key_var)

@@ -104,6 +104,13 @@ def test_a_redirect_is_returned_and_not_followed(post):
     assert not other.requests
 
 
+def test_a_cookie_is_not_sent_back():
+    busy = Raw(503, {}, {"Set-Cookie": "session=1"})
+    with serve(lambda request: busy if len(server.requests) == 1 else 0.5) as server:
+        probe(server.url)
+    assert ["cookie" in request.headers for request in server.requests] == [False, False]
+
+
 def test_the_query_of_a_base_url_is_kept(post):
     with serve(lambda request: 0.5) as server:
         assert post(server.url + "?api-version=2024-10-21").status == 200
