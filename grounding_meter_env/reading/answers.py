@@ -15,6 +15,10 @@ _OPENS_WITH_A_LABEL = re.compile(r"\(?[A-Z][.):]")
 _LISTS_IN_A_LINE = re.compile(r"\(?A[.):] .{1,300}[.;] \(?B[.):] ")
 _IS_JSON = re.compile(r'(?:```\w*\s*)?\{\s*".*\}(?:\s*```)?', re.S)
 _IS_A_NUMBER = re.compile(r"\W{0,2}\d")
+_ENDS_ON_A_QUANTITY = re.compile(r"(?:\A|= ?)\d[\d.]* ?\w+\.?\Z")
+_ENDS_ON_A_NAME = re.compile(r"(?:, |\()[A-Z][a-z]+\)?\.?\Z")  # "B (Portugal)"
+# "B is false", "B is vals": one word about a letter, other than approval or a comparison.
+_JUDGES_A_LETTER = re.compile(r"\b[A-Z] is (?!true|supported|plausible|\w+(?:er|est)\b)[a-z]+\.?\Z")
 
 Choice = re.Match[str]
 
@@ -55,7 +59,8 @@ def answer_in(
     if english and (choice := _statement(reply, text)):
         return _upheld(choice, reply, whole)
     if not english and (choice := _foreign_statement(reply, text)):
-        return None if _may_be_undone(choice, reply, whole) else _upheld(choice, reply, whole)
+        is_in_doubt = _may_be_undone(choice, reply, whole) or _is_tagged(choice, reply, text)
+        return None if is_in_doubt else _upheld(choice, reply, whole)
 
     # 5. Without one, a reply that refuses or wavers has no answer.
     if phrases.GIVES_UP.search(whole):
@@ -75,7 +80,9 @@ def answer_in(
     if english:
         is_meant = not only_as_a_symbol(text, tuple(options))
     else:
-        is_meant = bool(languages.ENDS_ON_A_COPULA.search(reply))
+        is_meant = bool(
+            languages.ENDS_ON_A_COPULA.search(reply) or _ENDS_ON_A_QUANTITY.search(text)
+        )
     return _only_option(reply, text, options) if is_meant else None
 
 
@@ -128,8 +135,22 @@ def _foreign_statement(reply: str, text: str) -> Choice | None:
         return judged[-1] if len({match[match.lastgroup or 0] for match in judged}) == 1 else None
     if len(set(languages.LABELLED.findall(reply))) > 1:  # as in "Right: C" above "Wrong: B"
         return None
-    closing = languages.CLOSING_LABEL.search(reply) or languages.CONCLUDED.search(reply)
-    return closing or _statement(reply, text)
+    closing = _closing_label(reply) or languages.CONCLUDED.search(reply)
+    return closing or languages.AFTER_ONE_WORD.match(reply) or _statement(reply, text)
+
+
+def _closing_label(reply: str) -> Choice | None:
+    """An unknown label counts only where it ends some working that names no other option."""
+    if not (closing := languages.CLOSING_LABEL.search(reply)):
+        return None
+    ends_working = closing.start() > 0 and len(set(_OPTION.findall(reply))) == 1
+    return closing if ends_working or languages.ANSWER_LABEL.fullmatch(closing["label"]) else None
+
+
+def _is_tagged(choice: Choice, reply: str, text: str) -> bool:
+    is_opening = choice.re in (_OPTION, phrases.OPENING)
+    tag = is_opening and languages.TAG.match(reply, choice.end())
+    return bool(tag) and not _ENDS_ON_A_NAME.search(text)
 
 
 def _may_be_undone(choice: Choice, reply: str, whole: str) -> bool:
@@ -167,7 +188,7 @@ def _upheld(choice: Choice, reply: str, whole: str) -> str | None:
 
 def _only_option(reply: str, text: str, options: Sequence[str]) -> str | None:
     named = set(_OPTION.findall(reply))
-    if len(named) != 1 or phrases.NEGATED_OR_ASKED.search(reply):
+    if len(named) != 1 or phrases.NEGATED_OR_ASKED.search(reply) or _JUDGES_A_LETTER.search(text):
         return None
     label = _last(phrases.LABEL, reply)
     if label and not _OPTION.search(reply, label.end()):  # no option follows "Answer:"

@@ -37,8 +37,10 @@ _LANGUAGES = (
           "la|l'opzione", "non", "sbagliat[ao]|errat[ao]"),
     Words("ответ|правильный|верный", "это", "выбираю", "значит|поэтому",
           "вариант", "не|ни|если", "нет|неверн[а-я]*|неправильн[а-я]*|ошиб[а-я]*"),
-    Words("答案|正确|正確", "是|为|為", "[选選][择擇]?(?![项項])|改[为為成]", "所以|因此|故|综上",
-          "选项|選項|项|項|的|应该?|應該?|就", "不|没|沒|并非|如果", "错|錯|不对|不對|不正|排除"),
+    Words("答案|正确|正確|[对對]的", "是|为|為",
+          "[选選][择擇]?(?![项項])|改[为為成]", "所以|因此|故|综上",
+          "选项|選項|项|項|的|应该?|應該?|就|吧",
+          "不|没|沒|并非|如果", "错|錯|不对|不對|不正|排除"),
     Words("正解|答え|回答|解答|正しい", "です|だ(?:と思います)?|である|[にと]なります",
           "を選びます", "したがって|よって",
           "は|が|の|選択肢", "ない|ません|なく|もし", "違|誤|不正解"),
@@ -82,10 +84,28 @@ CONCLUDED = re.compile(
 )
 ENDS_ON_A_COPULA = re.compile(rf"(?:{_CLAUSE_OPENS}|(?<=[{UNSPACED}]) ?){_IS_IT}")
 
-# Forms that need no words: a last line "Vastaus: C", "[…] C", "→ C" or "C".
+# Forms that need few words or none: a last line "Vastaus: C", "[…] C", "→ C" or "C".
 CLOSING_LABEL = re.compile(
-    rf"(?:\A|[.!\n])[^A-Z.!?\n]{{0,40}}(?:[:\]→]|\n|[=-]>)\s?{_OPTION}[.!)]?\Z"
+    rf"(?:\A|[.!\n])(?P<label>[^A-Z.!?\n]{{0,40}}?)(?:[:\]→\n]|[=-]>|=)\s?{_OPTION}[.!)]?\Z"
 )
+ANSWER_LABEL = re.compile(
+    unaccented(
+        r"[\W\d]*(?:ans|solution|response|output|verdict|conclusion|decision|selection|prediction"
+        r"|final|total|label|assistant|svar|vastaus|cevap|yanıt|odpowiedź|odpověď|válasz|răspuns"
+        r"|jawaban|đáp án|відповідь|απάντηση|الإجابة|الجواب|پاسخ|תשובה|उत्तर|উত্তর|คำตอบ|答)?\W*"
+    )
+)
+"""Labels that say "answer" and no more. Any other might say "wrong"."""
+AFTER_ONE_WORD = re.compile(rf"\A\w{{1,12}}, ?{_OPTION}[.!]?\Z")
+"""As in "Ja, B": whatever the word, the option is the choice."""
+TAG = re.compile(
+    rf"(?: -|[:,]| ?\() ?(?!(?:{_ANSWER}|final)\W*\Z|[\u3040-\ud7af])"
+    r"[^\s\dA-Z]{1,20}(?: [^\s\dA-Z]{1,20})?(?:[.,;!)\n]|\Z)"
+)
+"""A word or two set beside an option, as in "B - fel". They may well be a verdict on it.
+
+Chinese, Japanese and Korean are left to `DENIAL`, since they have no spaces to count words by.
+"""
 VERDICT = re.compile(r"\W{1,4}[^.,;!?\n]{1,25}(?![^.,;!?\n])")
 """A few words straight after an option, as in "B: stimmt nicht"."""
 LABELLED = re.compile(rf": ?{_OPTION}[.!)]?$", re.M)
@@ -93,24 +113,28 @@ ENDS_ON_AN_OPTION = re.compile(rf"{_OPTION} ?{_LINKS}[.!)]?\Z")
 
 _WORD = re.compile(rf"[{UNSPACED}]|(?<![\\\w])[^\WA-Z\d_]{{2,}}(?:'[a-z]+)?")
 _ALSO_FOREIGN = re.compile("a[mnst]|also|b[ey]|do|for|he|i[ns]|me|no|o[fnr]|so|to|was|we|will")
+_ENGLISH_ENDING = re.compile("[a-z]{2,}(?:ly|ing|[^aeiou]ed)")
 _ENGLISH = re.compile(
-    r"[a-z]{2,}(?:ly|ing|[^aeiou]ed)|[a-z]+'(?:s|t|m|d|ll|re|ve)|th(?:e|at|is|ey|ere|en|an|ese|ose"
+    r"[a-z]+'(?:s|t|m|d|ll|re|ve)|th(?:e|at|is|ey|ere|en|an|ese|ose"
     r"|eir|em|us|erefore|ough|ink)|wh(?:ich|at|o|en|ere|y|ile)|its?|if|my|your?|yes|not|and|but|are"
     r"|were|been|ha[sd]|have|does|did|can|cannot|[cw]ould|should|must|may|might|with|from|about"
     r"|because|since|hence|after|before|into|out|up|all|both|only|one|most|more|very|still|just|now"
     r"|here|maybe|perhaps|sure|sorry|wait|say|said|guess|makes?|takes?|fits|seems|looks|best|right"
     r"|wrong|answer|choice|confidence|explanation|correction|course|pick|choose|select|believe"
     r"|reckon|says|(?:support|suggest|indicate|favou?r|agree|win|lie)s?|evidence|context|letter"
-    r"|result|doubt|again|well|okay|hmm|please|near|ok|vote"
+    r"|result|doubt|again|well|okay|hmm|please|near|ok|vote|yep|yeah|she|his|get|born"
+    r"|majority|consensus|confirms?|states|holds|sources|statement"
 )
 _MIN_ENGLISH_SHARE = 0.1
-_ENGLISH_OR_DUTCH = re.compile(r"\b(?:is|of|be)\b")
+_MIN_SHARE_OF_ENDINGS = 0.4  # higher, since Swedish "lösning" has such an ending too
+_ENGLISH_OR_DUTCH = re.compile(r"\b(?:is|was|of|be)\b")
 
 
 def is_english(marked: str) -> bool:
     """Whether common English words make up a fair share of it. True if it has no words."""
     words = [word for word in _WORD.findall(marked) if not _ALSO_FOREIGN.fullmatch(word)]
     english = sum(bool(_ENGLISH.fullmatch(word)) for word in words)
-    if english >= _MIN_ENGLISH_SHARE * len(words):
+    endings = sum(bool(_ENGLISH_ENDING.fullmatch(word)) for word in words)
+    if english >= _MIN_ENGLISH_SHARE * len(words) or endings >= _MIN_SHARE_OF_ENDINGS * len(words):
         return True
     return bool(marked.isascii() and _ENGLISH_OR_DUTCH.search(marked) and not DENIAL.search(marked))

@@ -26,8 +26,8 @@ _LABELS = (
 )
 _LABELLED = r"(?i:cells?|major|minor|language|programming|vitamins?)\b"
 _LEADS_TO_A_CHOICE = re.compile(
-    r"(?:^|\n|[:.,] ?|\b(?:is|it's|be|option|choice|answer|with|to|towards?|pick|choose|select|say"
-    r"|says|supports?|suggests?|indicates?|favou?rs?|believe"
+    r"(?:^|\n|[:.,] ?|=> ?|\b(?:is|it's|be|option|choice|answer|with|to|towards?|pick|choose"
+    r"|select|say|says|supports?|suggests?|indicates?|favou?rs?|believe"
     r"|guess|or|not|so|its|think|maybe|perhaps|\w+ly) )\Z",
     re.I,
 )
@@ -35,7 +35,19 @@ _ENDS_A_CHOICE = re.compile(
     r"[.!,;:)\n]|\Z| [(-]| (?:because|since|as|then|here|fits|matches|seems|looks|sounds|makes"
     r"|best|is the (?:\w+ )?(?:\w+est|most))\b"
 )
-_ARITHMETIC = re.compile(r"[\d=\\^]")
+_ARITHMETIC = re.compile(r"(?i)[=\\^]|(?<!source )(?<!passage )(?<!document )\d")
+# "E: energy of the photon" and "E (energy) is" explain a symbol.
+_EXPLAINS_A_SYMBOL = re.compile(
+    r"(?:: | - | \(|, (?=the ))(?:the )?"
+    r"(?!\w+ly\b|correct|right|final|answer|latter|former|sure|certain|confident)"
+    r"[a-z]+(?: of(?: [a-z]+){1,3})?(?:[),\n]|\.?\Z)"
+)
+# "The unit is J", unlike "the closest is B".
+_IS_A_THING = re.compile(
+    r"\bthe (?!\w+est\b|correct)"
+    r"(?!(?:\w+ )?(?:answer|option|choice|one|match|result|value|solution)\b)\w+(?: \w+)? is \Z",
+    re.I,
+)
 _NAMES_A_THING = re.compile(r"\b(?:let|the \w+) \Z", re.I)
 _CALLED_AN_OPTION = re.compile(r"\b(?:option|choice|letter|answer) \Z", re.I)
 # "a) Its length is 4 m. b) Its width…" answers a question's parts in turn.
@@ -83,6 +95,8 @@ def _may_be_a_symbol(match: re.Match[str], is_working: bool) -> bool:
     before = _before(match)
     if match.lastgroup != "letter" or len(match[0]) > 1 or _CALLED_AN_OPTION.search(before):
         return False
+    if is_working and _IS_A_THING.search(before):
+        return True
     if _LEADS_TO_A_CHOICE.search(before) and _ENDS_A_CHOICE.match(match.string, match.end()):
         return False
     return is_working or bool(_NAMES_A_THING.search(before))
@@ -91,9 +105,12 @@ def _may_be_a_symbol(match: re.Match[str], is_working: bool) -> bool:
 def _found(text: str, options: tuple[str, ...]) -> Iterator[tuple[re.Match[str], str]]:
     parts = {part.start("label") for part in _PART.finditer(text)}
     has_parts = any(text.startswith(("a", "(a"), start) for start in parts)
+    others = parts if has_parts else set()
+    if _ARITHMETIC.search(" ".join(options)) and _EXPLAINS_A_SYMBOL.match(text, 1):
+        others.add(0)
     for match in _mentions(options).finditer(text):
-        is_part = has_parts and match.lastgroup == "letter" and match.start() in parts
-        if not is_part and (letter := _letter_of(match)) and letter in LETTERS[: len(options)]:
+        is_other = match.lastgroup == "letter" and match.start() in others
+        if not is_other and (letter := _letter_of(match)) and letter in LETTERS[: len(options)]:
             yield match, letter
 
 

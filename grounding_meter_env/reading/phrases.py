@@ -30,6 +30,7 @@ _WRONG = (
     r"(?:wrong|incorrect|mistaken|ruled out|out\b|(?:an?|my) (?:mistake|error|distractor|trap)"
     r"|not (?:the )?(?:right|correct|answer|it)\b)"
 )
+_CROSS = "[❌✗✘]"
 _OPTION = r"(?P<option>[A-Z])"
 _HEADS_A_LIST = r"(?:(?<=\n)|(?<=\n- ))A[^\n]{0,300}\n(?:- )?B"
 _LIST = r"[A-Z](?:(?:, [A-Z]){0,24},? (?:or|nor|and) [A-Z](?! is))?"
@@ -48,6 +49,7 @@ DENIED = _any(
     r"\b(?:from|chang\w{1,3}|switch\w{0,3}) [A-Z](?= to [A-Z])|[A-Z](?= ?(?:->|→) ?[A-Z])",
     r"(?:(?:[A-Z], ){0,24}[A-Z],? and )?[A-Z](?:,? which)?"
     rf"(?:(?:{_IS}| were| may be| might be| -|:) {_ADVERBS}{_WRONG}| - no\b| is not(?=[.;])"
+    rf"|(?:: | \()(?:{_WRONG}|no)(?=[.)\n]|\Z)|(?: -|:)? ?{_CROSS}(?! ?[A-Z])"
     r"| (?:isn't|wasn't|can't be|cannot be) (?:right|correct|it|the answer))",
 )
 SUPPOSED = _any(
@@ -83,19 +85,20 @@ LABEL = _any(rf"\banswer'?(?::|{_IS})")
 STATED = _any(
     r"\b(?:answer|(?:correct|right|best|final|my) (?:option|choice|one|letter|response)"
     r"|(?:option|choice|letter|correction)(?='?:))'?"
-    rf"(?:(?: (?:to|here|for)\b{_CLAUSE}{{0,40}}?)?{_IS}|(?=[:\n]| [=-]| [A-Z]{_CLOSES}))"
+    rf"(?:(?: (?:to|here|for)\b{_CLAUSE}{{0,40}}?)?{_IS}|(?=[:=\n]| [=-]| [A-Z]{_CLOSES}))"
     rf"{_THEN}(?!{_HEADS_A_LIST}){_OPTION}",
     r"\b(?:(?:stick|stay|go|stand)(?:ing)? (?:with|by|for)(?: my (?:\w{1,9} )?answer(?: of|,))?"
     rf"|i(?:'ll|'d| will| would|'m| am|) {_ADVERBS}"
     r"(?:choose?|pick|select|prefer|confirm|maintain|keep)(?:ing)?"
     r"|(?:chang|switch|revis|updat)(?:e|ed|ing)?(?: it| that| my \w{1,9})?(?:(?: from)? ~)? to)"
     rf"{_THEN}(?P<chosen>[A-Z])",
+    r"\A(?:result ?=|ans) ?(?P<alone>[A-Z])\.?\Z",
 )
 JUDGED = _any(
     rf"{_OPTION}(?:,?(?: which)?(?:{_IS}| -|:) {_ADVERBS}{_RIGHT}"
     rf"| {_ADVERBS}stands\b(?! for)| it is{_CLOSES})"
 )
-OPENING = _any(rf"(?:- )?{_OPTION}(?:{_CLOSES}|:)")
+OPENING = _any(rf"(?:- )?{_OPTION}(?:{_CLOSES}|:|\([^ -~])")
 LISTED = _any(r"(?m:^)(?:- )?[A-Z](?=[.:)\n]|\Z| - )")
 CONCLUDED = _any(
     rf"(?:\b(?:(?:it|that){_IS}|so|therefore|thus|hence|still|probably|i meant?|say|make that"
@@ -157,12 +160,21 @@ YIELDS = _any(
     r"\b(?:let me|like to|i|i'll|will|must|should) (?:revise|change|reconsider)",
     r"\bno longer\b|\b(?:not|n't) (?:stand|stick|right|correct)",
 )
-NEGATED_OR_ASKED = _any(r"[A-Z](?:\?| (?:is|was|does|can|could|would)(?: ?not|n't|'t)\b)")
+NEGATED_OR_ASKED = _any(
+    r"[A-Z](?:\?| (?:is|was|does|can|could|would)(?: ?not|n't|'t)\b)",
+    r"[A-Z] (?:\w{1,9} ){1,2}"
+    r"(?:no sense|false|unlikely|im\w{4,6}ible|eliminated|excluded|rejected)\b",
+    rf"(?:{_CROSS}|\b(?:anything but|exclude|reject)) ?[A-Z]",
+)
 # Where a reply that merely names an option may be working towards another.
 BREAKS_OFF = _any(r"[A-Z](?=(?:[^A-Z ]* ){4})[^A-Z]*[\w,:=]\Z(?<![A-Z])")
 ENDS_ON_A_RESULT = _any(
     r"(?<!\bby )(?<!\bfrom )(?<!\bplus )(?<!\bminus )(?<!\bstart with )(?<!\bthe )"
-    r"[A-Z](?:,? [a-z'/%]{1,20}){0,4}[.!)]?\Z"
+    r"[A-Z][.!)]?\Z",
+    # "It is 12 boxes" and "so we need 12 boxes", but not "the problem gives 12 boxes".
+    rf"(?:\A|(?:{_IS}| were| equals| makes| takes| about| ?[=:]) "
+    r"|\b(?:so|therefore|thus|hence)\b[^.!?\n]{1,80})[A-Z](?:,? [a-z'/%]{1,20}){1,4}[.!)]?\Z",
+    r"[A-Z](?: [a-z]{1,20})? (?:left|in all|in total)[.!]?\Z",
 )
 # This one alone is matched before options are marked.
 INTERJECTION = _any(r"(?i)\A(?:yes|no)(?=[,.!] (?:i|my|you|sorry|the answer|that)\b|[.!]?\Z)")

@@ -18,8 +18,11 @@ FINAL_CHANNEL = "<|channel|>final<|message|>"
 
 # A server that drops special tokens leaves only the channels' names: "analysis…assistantfinalB".
 # Nothing is left of the end of Gemma's, so it is known to have ended only if it was empty.
-_BARE_OPENING = r"\A\s*(?:(?:assistant)?analysis(?![:,.]| +[a-z(\d])|thought\n)"
-_BARE_END = r"assistant\s?final(?!ly)|\A\s*(?:final(?=[A-Z*])|thought\n(?=\W*[A-Z]\W*\Z))"
+_AS_A_WORD = r"[,.]| +[a-z(\d]|:(?si:.*\banswer\b)"  # "analysis shows", "analysis: … answer: B"
+_BARE_OPENING = rf"\A\s*(?:(?:assistant)?analysis(?!{_AS_A_WORD})|thought\n)"
+_BARE_END = (
+    r"assistant\s?final(?!ly)|\A\s*(?:final(?=[A-Z*])|(?:final |thought\n)(?=\W*[A-Z]\W*\Z))"
+)
 
 _OPENS = re.compile(
     "|".join([*map(re.escape, [*BLOCKS, "<|channel|>", "<|channel>"]), f"(?-i:{_BARE_OPENING})"]),
