@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from grounding_meter_env.asks import LETTERS
-from grounding_meter_env.reading.markup import UNSPACED, plain
+from grounding_meter_env.reading.markup import plain
 
 # Words that can follow an option's name ("A is"), but not the article "a" or the like.
 _AFTER_A_NAME = (
@@ -18,7 +18,9 @@ _AFTER_A_NAME = (
     r"|would|should|could|might|must|fits|earlier|before|instead|then|here|after|not|over|vs"
     r"|ist|est?)\b"
 )
-_IN_A_WORD = rf"[^\W{UNSPACED}]"
+# A letter or digit of a script that puts spaces between words. Listing those scripts, and not the
+# others, keeps the ranges short: each question's pattern is compiled anew, a character at a time.
+_IN_A_WORD = r"\w(?<=[0-\u0dff\u10a0-\u139f])"
 _NOT_A_WORD = rf"(?!'\w| (?!{_AFTER_A_NAME}){_IN_A_WORD})"
 _PRONOUN = r"I (?:was|wasn't|would|should|could|might|must|then)\b"
 _LABELS = (
