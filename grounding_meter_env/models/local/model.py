@@ -57,19 +57,22 @@ class LocalModel:
         self._write = partial(write, settings.max_tokens, self._stop)
 
     async def prepare(self, asks: Sequence[Ask], saved: ProbeResult | None = None) -> ProbeResult:
+        template, conversations = self._vocabulary.template, [ask.messages for ask in asks]
         if saved:
-            return saved
+            changes = template.changes_since(saved.request, conversations)
+            warnings = list(dict.fromkeys(saved.warnings + changes))
+            return saved.model_copy(update={"warnings": warnings})
         fault = await self._fault_of_letters(asks) if self._settings.read == "auto" else None
         by_default: ReadBy = "text" if fault else "logprobs"
         read = by_default if self._settings.read == "auto" else self._settings.read
-        model, template = self._network.model, self._vocabulary.template
+        model = self._network.model
         computed = {"dtype": str(model.dtype).removeprefix("torch."), "device": model.device.type}
         warnings = [f"Read by the options' words, since {fault}."] if fault else []
         return ProbeResult(
             read=read if any(ask.options for ask in asks) else "reply",
             draws_per_call=self._settings.samples,
             request=computed | template.adjustments,
-            warnings=warnings + template.warnings([ask.messages for ask in asks]),
+            warnings=warnings + template.warnings(conversations),
         )
 
     async def send(self, call: Call) -> Reply:

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from jinja2 import TemplateError
 
@@ -22,6 +22,15 @@ _CLOSED = (
     "The chat template makes the model think. The thought was closed at once, so this measures "
     "its answers without thinking. To measure it as it thinks, serve it at an endpoint."
 )
+_MIXED = (
+    "When this run began, the chat template {}. Cells asked since it was resumed have the new "
+    "prompt: to ask all alike, measure afresh with another --out."
+)
+_CHANGES = {
+    "date": "gave that day's date, and it now gives a fixed one",
+    "system_message": "dropped the system message, which is now kept",
+    "thinking": "left the model's thought open, and it is now closed",
+}
 
 _SYSTEM = system("A rule to follow")
 _FIRST, _LAST = user("A first question"), user("A last question")
@@ -34,9 +43,10 @@ class ChatTemplate:
         source = tokenizer.get_chat_template() if tokenizer.chat_template else ""
         self._source = _CLOCK.sub(lambda call: json.dumps(TODAY.strftime(call["format"])), source)
         self._is_dated = self._source != source
-        if not self._keeps((_FIRST,)):
+        if self._fate((_FIRST,)) != "kept":
             raise InputError("its chat template refuses or drops the user's message")
-        self._folds_system = not all(self._keeps((_SYSTEM, *turns)) for turns in _TRIALS)
+        fates = {self._fate((_SYSTEM, *turns)) for turns in _TRIALS}
+        self._folds_system, self._drops_system = fates != {"kept"}, "dropped" in fates
         self._closes_thinking = bool(self._end_of_thinking(self._render((_FIRST,))))
 
     def prompt(self, messages: Messages) -> str:
@@ -57,15 +67,23 @@ class ChatTemplate:
         return {name: how for name, how in made.items() if how}
 
     def warnings(self, conversations: Sequence[Messages]) -> list[str]:
-        has_system = any(messages[0]["role"] == "system" for messages in conversations)
-        applies = {_FOLDED: self._folds_system and has_system, _CLOSED: self._closes_thinking}
+        is_folded = self._folds_system and _has_system(conversations)
+        applies = {_FOLDED: is_folded, _CLOSED: self._closes_thinking}
         return [warning for warning, is_so in applies.items() if is_so]
 
-    def _keeps(self, messages: Messages) -> bool:
+    def changes_since(self, recorded: Mapping[str, Any], asked: Sequence[Messages]) -> list[str]:
+        """Warnings for a resumed run whose first cells were asked without today's adjustments."""
+        changed = {name for name, how in self.adjustments.items() if recorded.get(name) != how}
+        if not (self._drops_system and _has_system(asked)):
+            changed.discard("system_message")  # one that is refused has always been folded
+        return [_MIXED.format(_CHANGES[name]) for name in sorted(changed)]
+
+    def _fate(self, messages: Messages) -> Literal["kept", "dropped", "refused"]:
+        """What the template does with the first message."""
         try:
-            return messages[0]["content"] in self._render(messages)
+            return "kept" if messages[0]["content"] in self._render(messages) else "dropped"
         except TemplateError:
-            return False
+            return "refused"
 
     def _end_of_thinking(self, prompt: str) -> str:
         """What ends a thought that the prompt begins, for a template with no switch to stop it."""
@@ -88,3 +106,7 @@ class ChatTemplate:
             enable_thinking=False,
             chat_template=self._source,
         )
+
+
+def _has_system(conversations: Sequence[Messages]) -> bool:
+    return any(messages[0]["role"] == "system" for messages in conversations)

@@ -90,3 +90,19 @@ def test_a_run_records_what_was_adjusted(tmp_path):
     assert request["date"] == "2026-01-01"
     assert {"system_message", "thinking"} <= set(request)
     assert "The thought was closed" in str(summary["warnings"])
+
+
+def test_a_run_begun_without_the_adjustments_resumes_and_says_so(tmp_path):
+    model = saved(tiny_model(vocab_size=len(real_tokenizer())), tmp_path / "model")
+    (tmp_path / "model/chat_template.jinja").write_text(DATE + TURNS + "<think>")
+    settings = {"model": model, "doses": [1], "read": "text", "out": tmp_path / "run"}
+    run(n=1, **settings)
+    assert "this run began" not in str(run(n=2, **settings)["warnings"])
+
+    manifest = json.loads((tmp_path / "run/run.json").read_text())
+    manifest["setup"] |= {"request": {"dtype": "float32", "device": "cpu"}, "warnings": []}
+    (tmp_path / "run/run.json").write_text(json.dumps(manifest))
+    for n in (3, 4):
+        summary = run(n=n, **settings)
+        assert summary["complete"]
+        assert str(summary["warnings"]).count("this run began") == 2
