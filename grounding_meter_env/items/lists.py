@@ -9,6 +9,7 @@ TEXT_KEYS = ("text", "page_content", "content", "contents", "passage", "passage_
 """Where retrievers keep a passage's text, the preferred one first."""
 
 _OBJECT = re.compile(r"""\{\s*["']""")
+_DATA = re.compile(r"""(?s)(?:array)?(?:[\[({]\s*)+(?:["'].*?["']\s*[:,]|\w+: ["'\d])""")
 _QUOTED_LIST = re.compile(r"""\[[\s\[]*["']""")
 
 
@@ -38,6 +39,11 @@ def is_written_list(cell: object) -> bool:
         if isinstance(cell, str) and _QUOTED_LIST.match(cell.lstrip()):
             return as_list(cell) != [as_text(cell)]
     return False
+
+
+def looks_like_data(text: str) -> bool:
+    """Whether a text is a list, a tuple or an object written out, in whatever notation."""
+    return text.endswith(("]", ")", "}")) and bool(_DATA.match(text))
 
 
 def as_spellings(cell: object) -> tuple[str, ...]:

@@ -20,14 +20,16 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\
 _TRUE = re.compile(r"(true|t|yes|y|wahr|vrai|verdadero|verdadeiro|vero)\.?|1([.,]0*)?")
 _FALSE = re.compile(r"(false|f|no|n|falsch|faux|falso)\.?|0([.,]0*)?")
 
-# Numbers keep their spelling, so that the options 1.10 and 1.1 stay apart.
-JSON = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
+# Numbers keep their spelling, so that the options 1.10 and 1.1 stay apart. NaN is a missing value.
+_CONSTANTS = {"NaN": math.nan, "Infinity": "Infinity", "-Infinity": "-Infinity"}
+JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=_CONSTANTS.get, strict=False)
 
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?) ?(%?)")
 _WRITTEN_LIST = re.compile(r"""(?s)\[\s*(["'“‘].*(\]|["'”’],?)|([\[{(]\s*["']|\w+\(\w+=).*)""")
 # NumPy puts no comma between entries, and wraps numbers. Texts are matched to be skipped whole.
 _TEXT = r"""'(?:\\.|[^'\\])*+'?|"(?:\\.|[^"\\])*+"?"""
 _NUMPY = re.compile(rf"""({_TEXT}|\}})(\s+(?=['"{{]))?|np\.\w+\(([^()]+)\)""")
+_NAN = re.compile(rf"({_TEXT})|\bnan\b")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = "\0\ufeff\u200b"
 
@@ -93,10 +95,13 @@ def as_list(cell: object) -> list[Any]:
         if not _WRITTEN_LIST.fullmatch(text):
             return [text]  # prose such as "[1] Smith says"
     text = _NUMPY.sub(lambda found: (found[1] or found[3]) + "," * bool(found[2]), text)
+    text = _NAN.sub(lambda found: found[1] or "None", text)
     with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         with warnings.catch_warnings(action="ignore"):
             parts = ast.literal_eval(text)
-        if repr(parts).replace(" ", "") == text.replace(" ", ""):  # or 1.10 would become 1.1
+        # An entry must keep its spelling, or 1.10 would become 1.1. An object's score need not.
+        is_exact = repr(parts).replace(" ", "") == text.replace(" ", "")
+        if is_exact or all(isinstance(part, dict) for part in parts):
             return parts
     raise ValueError('should be a JSON array such as ["one", "two"]')
 

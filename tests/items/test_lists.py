@@ -54,6 +54,7 @@ def test_passages_as_objects(tmp_path, writer):
     [
         (repr([{"pageContent": "a", "metadata": {"page": None, "tags": ["x"]}}]), ("a",)),
         (repr([{"text": "a", "score": np.float32(0.5)}, "b"]), ("a", "b")),
+        ("[{'text': \"a nan\", 'score': 0.50},\n {'text': 'b', 'score': nan},]", ("a nan", "b")),
         ({"title": "t", "content": "a"}, ("a",)),
         ("{'doc_id': 1, 'text': 'a'}", ("a",)),
         ('{"height": 30}', ('{"height": 30}',)),
@@ -77,6 +78,30 @@ def test_other_shapes_of_a_passage(cell, passages):
 def test_python_text_is_never_a_passage(cell):
     with pytest.raises(ValueError, match=r"should be|no 'text'"):
         as_passages(cell)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "is_doubted"),
+    [
+        ("passages_against", "({'id': 1, 'text': 'a'}, {'id': 2, 'text': 'b'})", True),
+        ("passages_against", "{'doc_id': [1, 2], 'text': ['a', 'b']}", True),
+        ("passages_against", "array([{'text': 'a'}], dtype=object)", True),
+        ("passages_against", "[{doc_id: 'd', text: 'a'}]", True),
+        ("passages_against", "(1) Smith says 'so', as does Li (2020)", False),
+        ("answer", "{'text': ['Tolm'], 'answer_start': [3]}", True),
+        ("distractor", "['Vesk', 'Arn']", True),
+        ("distractor", "(3, 4)", False),
+    ],
+)
+def test_data_that_is_taken_as_text_gets_a_warning(tmp_path, column, cell, is_doubted):
+    notes = written(tmp_path, "pandas' csv", ROW | {column: cell}).notes
+    assert any("looks like a list or an object" in note for note in notes) == is_doubted
+
+
+def test_infinity_in_json_keeps_its_spelling(tmp_path):
+    text = jsonl_text([ROW | {"answer": float("inf"), "distractor": -float("inf")}])
+    (item,) = load_items(save(tmp_path, text), QUESTIONS).items
+    assert (item.answer, item.distractor) == ("Infinity", "-Infinity")
 
 
 @given(st.lists(st.text("ab '\"\\\n{}[],:", min_size=1), min_size=1, max_size=4))

@@ -13,7 +13,12 @@ from grounding_meter_env.items.kind import (
     optional_texts,
     required_text,
 )
-from grounding_meter_env.items.lists import as_passages, as_spellings, is_written_list
+from grounding_meter_env.items.lists import (
+    as_passages,
+    as_spellings,
+    is_written_list,
+    looks_like_data,
+)
 from grounding_meter_env.items.questions.bank import load_bank
 from grounding_meter_env.items.questions.layouts import LAYOUTS
 from grounding_meter_env.items.types import Question, digest
@@ -89,6 +94,13 @@ class Questions(ItemKind[Question]):
             yield (
                 "the answer and a distractor look like lists, and each was taken as one option; "
                 "if they are not, use the columns 'aliases' and 'distractors'"
+            )
+        elif any(map(looks_like_data, (item.answer, *item.distractors))):
+            yield "an option looks like a list or an object, and is shown to the model as it stands"
+        if any(map(looks_like_data, (*item.passages_for, *item.passages_against))):
+            yield (
+                "a passage looks like a list or an object, and is sent as it stands; write "
+                'several as ["one", "two"], or as objects that each have a "text"'
             )
         listed = row.cells.get(column["distractors"])
         if listed == item.distractor and re.search(r"[;|\n]|,\D", item.distractor):
