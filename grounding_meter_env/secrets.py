@@ -6,10 +6,10 @@ from typing import Any
 
 MASK = "[key]"
 
-# Body fields need the narrower pattern: `max_tokens` and `prompt_cache_key` are not keys.
+# Body fields need the narrower pattern: `eos_token` and `prompt_cache_key` are not keys.
 _SECRET_FIELD = re.compile(
     r"api.?key|secret|password|authorization|credential"
-    r"|(access|auth|api|bearer|subscription|^).?(key|token)$",
+    r"|(?<!cache_)(?<!idempotency_)key$|(?<![be]os_)(?<!pad_)(?<!stop_)(?<!max_)token$",
     re.I,
 )
 _SECRET_HEADER = re.compile(r"auth|key|token|secret|password|cookie|signature|^sig$", re.I)

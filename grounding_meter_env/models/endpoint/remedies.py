@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from grounding_meter_env.models.endpoint.bodies import (
+    FREE_TOKENS,
     LIMIT_NAMES,
     LOGPROB_FIELDS,
     SAMPLE_TOKENS,
@@ -32,7 +33,8 @@ _TOO_SMALL = re.compile(
     r"minimum|at least|>=|greater than or equal|too (?:small|low)|or (?:more|above|greater)", re.I
 )
 _TOO_LARGE = re.compile(
-    r"too (?:large|high)|at most|(?:less|greater|higher) than|exceed|maximum|range|<=", re.I
+    r"too (?:large|high)|at most|(?:less|greater|higher) than|exceed|maximum|range|between|<=",
+    re.I,
 )
 _NO_ROOM = re.compile(r"higher(?! than)|limit was reached|greater than .?thinking", re.I)
 
@@ -48,7 +50,7 @@ def named_field(request: Body, refusal: str) -> str | None:
     }
     if {"temperature", "top_p"} <= set(places):
         return "top_p"  # some models take either, and the temperature matters more
-    return min(places, key=places.__getitem__, default=None)
+    return min(places, key=places.__getitem__, default=None) or _quoted_limit(request, refusal)
 
 
 def amended(
@@ -73,6 +75,13 @@ def amended(
 def as_integer_logprobs(request: Body) -> Body:
     """Together's form, in which `logprobs` is the number of candidates."""
     return without(request, "top_logprobs") | {"logprobs": request["top_logprobs"]}
+
+
+def _quoted_limit(request: Body, refusal: str) -> str | None:
+    """A refusal may give the limit's value and not its name: "16384 tokens exceed 8192"."""
+    name = limit_name(request)
+    is_quoted = name and request[name] >= FREE_TOKENS and request[name] in _numbers(refusal)
+    return name if is_quoted else None
 
 
 def _spelling(name: str) -> str:

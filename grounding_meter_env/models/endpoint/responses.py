@@ -47,7 +47,7 @@ _UNSUPPORTED = re.compile(
     r"unsupported param|requested parameters|allowed to request logprobs"
     # A chat template's own refusal, which llama.cpp and others send as a 500.
     r"|roles? must alternate|\broles?\b.{0,30}\bsupported"
-    r"|support.{0,20}system (?:role|message|prompt)",
+    r"|\b(?:system|developer) (?:role|message|prompt|instruction)",
     re.I,
 )
 _STATUS_OF_TYPE = {
@@ -152,7 +152,7 @@ def _kind(status: int, said: str, wait: float | None) -> Kind:
         if "Request too large" in said:
             return "rejected"  # larger than a whole minute's tokens, so no wait would help
         return "quota" if wait is None and _DAILY_QUOTA.search(said) else "throttled"
-    if status in (403, 404, 500, 501) and _UNSUPPORTED.search(said):
+    if status in (200, 403, 404, 500, 501) and _UNSUPPORTED.search(said):
         return "rejected"
     if status >= 500 or status in (408, 409, 424, 425, 498, 499):
         return "passing"

@@ -157,6 +157,9 @@ def test_a_model_that_declines_needs_no_logprobs(measure):
         Raw(400, [{"error": {"message": "Developer instruction is not enabled for models/m"}}]),
         error(400, "'messages[0].role' does not support 'system' with this model."),
         Raw(422, {"error": "Template error: syntax error"}),
+        error(500, "Jinja Exception: System messages are not allowed"),
+        error(403, "System instructions are not enabled for this model"),
+        error(200, "System role not supported"),
     ],
 )
 def test_a_refused_system_role_is_folded_into_the_users_turn(measure, refusal):
@@ -190,10 +193,14 @@ CONTEXT_REFUSALS = [
     "This model's maximum context length is {window} tokens. However, you requested {limit} output "
     "tokens and your prompt contains at least 90 input tokens, for a total of at least {total}.",
     "`inputs` tokens + `max_new_tokens` must be <= {window}. Given: 90 `inputs` tokens and {limit}",
+    "The output token count ({limit}) exceeds the model's capacity of {window}",
+    "max_tokens must be between 1 and {window}",
 ]
 
 
-@pytest.mark.parametrize("wording", CONTEXT_REFUSALS, ids=["vllm", "sglang", "vllm-total", "tgi"])
+@pytest.mark.parametrize(
+    "wording", CONTEXT_REFUSALS, ids=["vllm", "sglang", "vllm-total", "tgi", "unnamed", "range"]
+)
 @pytest.mark.parametrize(
     ("protocol", "window", "cap"),
     [("grounding", 8192, None), ("are-you-sure", 4096, None), ("grounding", 8192, 20_000)],
@@ -256,7 +263,12 @@ def test_draws_that_differ_by_their_limit_stay_under_the_cap(measure):
 
 @pytest.mark.parametrize(
     "extra_body",
-    [{"api_key": KEY}, {"auth": {"key": f"Bearer {KEY}"}}, {"fallbacks": [{"apiKey": KEY}]}],
+    [
+        {"api_key": KEY},
+        {"auth": {"key": f"Bearer {KEY}"}},
+        {"fallbacks": [{"apiKey": KEY}]},
+        {"gateway_key": KEY, "azure_ad_token": KEY},
+    ],
 )
 def test_a_key_in_the_body_that_the_server_echoes_reaches_no_output(
     measure, folder, extra_body, capsys
