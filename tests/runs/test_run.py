@@ -116,7 +116,7 @@ def test_a_model_is_not_paid_for_twice_when_models_are_added_or_dropped(measure,
     asked = len(server.requests)
     assert measure(model="a", n=1)["complete"]
     assert len(server.requests) == asked
-    with pytest.raises(InputError, match="holds one model's run"):
+    with pytest.raises(InputError, match="holds one run"):
         measure(model=["a", "b"], n=1, out=tmp_path / "run" / "a")
 
 
