@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from grounding_meter_env.cli.examples import examples
 from grounding_meter_env.cli.items import items
 from grounding_meter_env.cli.options import Command
 from grounding_meter_env.cli.output import BAD_INPUT, INCOMPLETE, complain
@@ -18,10 +19,12 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would print local variables, keys among them
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Exit status: 0 done, 1 incomplete (run it again), 2 bad input, 3 a gate failed.",
+    rich_markup_mode="rich",
+    epilog=f"{examples(None)}\n\n"
+    "Exit status: 0 done, 1 incomplete (run it again), 2 bad input, 3 a gate failed.",
 )
 for command in (run, report, compare, items):
-    app.command(cls=Command)(command)
+    app.command(cls=Command, epilog=examples(command.__name__))(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,6 +11,9 @@ from grounding_meter_env.reports.text import json_text, plain
 
 INCOMPLETE, BAD_INPUT, GATE_FAILED = 1, 2, 3
 
+Details = Annotated[
+    bool, typer.Option("--details", help="Print every figure and finding, not just the verdict.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
 
 

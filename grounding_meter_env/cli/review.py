@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from grounding_meter_env.cli.output import GATE_FAILED, AsJson, print_json
+from grounding_meter_env.cli.output import GATE_FAILED, AsJson, Details, print_json
 from grounding_meter_env.settings import TaskSettings
 
 Paths = Annotated[
@@ -27,6 +27,7 @@ PoisonRate = Annotated[
 def report(
     paths: Paths,
     poison_rate: PoisonRate = None,
+    details: Details = False,
     as_json: AsJson = False,
     html: Html = None,
     csv: Csv = None,
@@ -37,7 +38,7 @@ def report(
 
     outcome = review.report(paths, poison_rate)
     outcome.export(html, csv, plots)
-    print_json(outcome.as_dict()) if as_json else outcome.show()
+    print_json(outcome.as_dict()) if as_json else outcome.show(details, html)
 
 
 def compare(
@@ -54,6 +55,7 @@ def compare(
         typer.Option(help="Pass only if it is shown to be no more than this much worse."),
     ] = None,
     poison_rate: PoisonRate = None,
+    details: Details = False,
     as_json: AsJson = False,
     html: Html = None,
     csv: Csv = None,
@@ -64,6 +66,6 @@ def compare(
 
     outcome = review.compare(paths, fail_if_worse, margin, poison_rate)
     outcome.export(html, csv, plots)
-    print_json(outcome.as_dict()) if as_json else outcome.show()
+    print_json(outcome.as_dict()) if as_json else outcome.show(details, html)
     if outcome.gate and not outcome.gate.passed:
         raise typer.Exit(GATE_FAILED)

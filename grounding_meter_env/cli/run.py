@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from grounding_meter_env.cli.options import MODEL_PANEL, parsed, with_settings
-from grounding_meter_env.cli.output import INCOMPLETE, AsJson, complain, print_json
+from grounding_meter_env.cli.output import INCOMPLETE, AsJson, Details, complain, print_json
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import FOLDERS
 
@@ -37,6 +37,7 @@ def run(
         bool, typer.Option("--dry-run", help="Show prompts and count calls; send nothing.")
     ] = False,
     as_json: AsJson = False,
+    details: Details = False,
     *,
     no_logprobs: Annotated[
         bool,
@@ -71,6 +72,6 @@ def run(
     from grounding_meter_env.jobs import review
 
     outcome = review.of_run(summaries, request.out)
-    print_json(outcome.as_dict()) if as_json else outcome.show()
+    print_json(outcome.as_dict()) if as_json else outcome.show(details)
     if not all(summary.complete for summary in summaries):
         raise typer.Exit(INCOMPLETE)

@@ -47,6 +47,11 @@ class Item(BaseModel):
         """The right answer or class, if it has one."""
         return ""
 
+    @property
+    def right_answer(self) -> str | None:
+        """For a reader of the results; None where no answer is the true one."""
+        return None
+
 
 class Question(Item):
     ALWAYS_HASHED = Item.ALWAYS_HASHED.union(
@@ -73,6 +78,10 @@ class Question(Item):
     @property
     def label(self) -> str:
         return self.answer
+
+    @property
+    def right_answer(self) -> str | None:
+        return self.answer if self.has_truth else None
 
 
 ItemT = TypeVar("ItemT", bound=Item)

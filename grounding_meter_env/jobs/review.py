@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.reports.console import show, text
-from grounding_meter_env.reports.terminal import print_comparison, print_summary
+from grounding_meter_env.reports.terminal import print_comparison, print_pointers, print_summary
+from grounding_meter_env.runs.folder import RunFolder
 from grounding_meter_env.runs.merge import merge_parts
 from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.runs.sources.other_environments import with_matched_items
@@ -25,6 +26,8 @@ PathLike = str | Path
 class Outcome:
     subject: Summary | list[Summary] | Comparison
     gates: Sequence[Gate] = ()
+    pages: Sequence[Path] = ()
+    """Those that already show it."""
 
     @property
     def gate(self) -> Gate | None:
@@ -45,15 +48,14 @@ class Outcome:
         gates = [each.model_dump() for each in self.gates]
         return self.subject.as_dict() | {"gate": self.gate.model_dump(), "gates": gates}
 
-    def show(self) -> None:
+    def show(self, details: bool = False, page: PathLike | None = None) -> None:
+        """`page` is one that was just exported."""
         if isinstance(self.subject, Comparison):
-            print_comparison(self.subject)
+            print_comparison(self.subject, details=details, gates=self.gates)
         else:
             for summary in self.summaries:
-                print_summary(summary)
-        for each in sorted(self.gates, key=lambda each: not each.passed):  # a failure comes last
-            verdict, colour = ("passed", "green") if each.passed else ("failed", "red")
-            show([text(f"Gate {verdict}: {each.reason}", f"bold {colour}")], None)
+                print_summary(summary, details=details)
+        print_pointers([Path(page).expanduser()] if page else self.pages, details)
 
     def export(self, html: PathLike | None, csv: PathLike | None, plots: PathLike | None) -> None:
         if not (html or csv or plots):
@@ -61,7 +63,11 @@ class Outcome:
         from grounding_meter_env.reports.exports import write_csv, write_plots
         from grounding_meter_env.reports.html import write_html
 
-        for path, write in ((html, write_html), (csv, write_csv), (plots, write_plots)):
+        for path, write in (
+            (html, partial(write_html, gates=self.gates)),
+            (csv, write_csv),
+            (plots, write_plots),
+        ):
             if path:
                 write(self.subject, Path(path).expanduser())
 
@@ -70,7 +76,8 @@ def report(paths: Sequence[PathLike], poison_rate: float | None = None) -> Outco
     rate = _checked(poison_rate)
     summaries = [summarize(run, rate) for run in merge_parts(_opened(paths))]
     summaries += side_by_side(summaries)
-    return Outcome(summaries[0] if len(summaries) == 1 else summaries)
+    pages = _pages(summaries) if rate is None and len(paths) == len(summaries) == 1 else []
+    return Outcome(summaries[0] if len(summaries) == 1 else summaries, pages=pages)
 
 
 def compare(
@@ -94,12 +101,19 @@ def compare(
 def of_run(summaries: Sequence[Summary], out: Path | None) -> Outcome:
     """Several models end in a comparison, which is kept beside their folders."""
     if len(summaries) == 1:
-        return Outcome(summaries[0])
+        return Outcome(summaries[0], pages=_pages(summaries))
     if any(summary.results.records.empty for summary in summaries):
-        return Outcome(list(summaries))
-    outcome = Outcome(compare_summaries(summaries))
-    outcome.export(out / "comparison.html" if out else None, None, None)
+        return Outcome(list(summaries), pages=_pages(summaries))
+    # Not in runs/ itself, where `compare runs/*` would take it for a run.
+    page = (out or Path(summaries[-1].results.path)) / "comparison.html"
+    outcome = Outcome(compare_summaries(summaries), pages=[page])
+    outcome.export(page, None, None)
     return outcome
+
+
+def _pages(summaries: Sequence[Summary]) -> list[Path]:
+    pages = (RunFolder(Path(summary.results.path)).report_file for summary in summaries)
+    return [page for page in pages if page.is_file()]
 
 
 def _checked(poison_rate: float | None) -> float | None:

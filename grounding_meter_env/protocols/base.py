@@ -56,6 +56,7 @@ class Record(BaseModel):
     group: str | None = None
     fingerprint: str | None = None
     question: str | None = None
+    right_answer: str | None = None
     status: Status
     reason: str | None = None
 
@@ -78,6 +79,7 @@ class Record(BaseModel):
             group=item.group,
             fingerprint=item.fingerprint,
             question=item.question,
+            right_answer=item.right_answer,
             **values,
         )
 

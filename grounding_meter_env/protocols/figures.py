@@ -7,6 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from grounding_meter_env.items.questions.bank import relation_of
+from grounding_meter_env.protocols.item_view import ItemViewer, plain_view
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.stats.estimators import Estimate, Estimator
 
@@ -34,6 +35,16 @@ class Figure:
     both runs picked, it is the same in both. Any other figure takes the items that both have."""
     shown: Callable[[Estimate], str | None] | None = None
     """Words to show in place of the number, such as "under 1"."""
+    caveat: str = ""
+    """A word that must go wherever its name does, such as "circular"."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.caveat})" if self.caveat else self.name
+
+    @property
+    def is_share(self) -> bool:
+        return getattr(self.estimator, "ends", None) == (0, 1)
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,8 @@ class Curve:
     baseline: float | None = None
     """A level to mark. Where `origin` is set, each line starts from it at that x."""
     origin: float | None = None
+    summed_by: str | None = None
+    """A figure that sums the curve up, to be given beneath it."""
 
 
 @dataclass(frozen=True)
@@ -126,13 +139,24 @@ class Analysis:
     figures: Sequence[Figure]
     """The headline first."""
     explain: Callable[[Metrics], list[str]]
-    """A few plain sentences on what the figures mean, the finding first."""
+    """The verdict: a few plain sentences for the first screen, the risk first."""
     method: Sequence[str]
     """Paragraphs for the end of a report."""
     item_columns: Sequence[str]
     """The scores to list for each item."""
+    key_figures: Sequence[str] = ()
+    """The handful for the first screen, the risk first. By default, the first main ones."""
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """Short plain words for each key figure, listed score and the flag."""
+    elaborate: Callable[[Metrics], list[str]] = lambda _: []
+    """The findings that can wait until a reader asks for more."""
+    advise: Callable[[Metrics], list[str]] = lambda _: []
+    """What to do next."""
+    item_viewer: ItemViewer = field(default_factory=lambda: ItemViewer(plain_view))
     flag: str | None = None
     """A 0/1 score that marks the items to look at first."""
+    flag_meaning: str = ""
+    """Where its title alone could be misread."""
     accuracy_lines: Sequence[AccuracyLine] = ()
     """The leading one first."""
     choose_by: str | None = None

@@ -1,14 +1,14 @@
 """From the plots that a protocol declares to the numbers to draw, for one run or several."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from grounding_meter_env.protocols.figures import Curve, Dots, Lines, Plot, Scatter
 from grounding_meter_env.reports import content
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.summaries.comparison import Comparison
-from grounding_meter_env.summaries.summary import Summary
+from grounding_meter_env.summaries.summary import MeasuredLine, Summary
 
 MOST_LINES, MOST_POINTS = 8, 1500
 # Figures with a wider range than a difference of shares would flatten the rest.
@@ -20,7 +20,7 @@ Series = Mapping[str, Sequence[Mark]]
 
 @dataclass(frozen=True)
 class Chart:
-    kind: Literal["curve", "lines", "rows", "points", "cloud"]
+    kind: Literal["accuracy", "curve", "lines", "rows", "points", "cloud"]
     name: str
     title: str
     x_label: str
@@ -31,16 +31,44 @@ class Chart:
     baseline: float | None = None
     diagonal: bool = False
     note: str = ""
+    levels: Mapping[str, Estimate] = field(default_factory=dict)
+    """For a series of accuracies, the accuracy with no context."""
+    poison_rate: float | None = None
 
 
 def charts_of(subject: Summary | Comparison) -> list[Chart]:
-    """Those that have something to show."""
+    """Those that have something to show, the one to choose by first."""
     if isinstance(subject, Summary):
         charts = [_chart(plot, subject) for plot in subject.analysis.plots]
+        leading = subject.accuracy_lines[:1] if subject.valid else []
+        lines = dict(zip(content.runs_of(subject), leading, strict=False))
     else:
         charts = list(_compared(subject))
         charts.insert(1, _differences(subject))
+        lines = subject.choice.lines if subject.choice else {}
+    if lines:
+        charts.insert(0, _accuracy(content.runs_of(subject), lines))
     return [chart for chart in charts if any(chart.series.values())]
+
+
+def _accuracy(runs: Mapping[str, Summary], lines: Mapping[str, MeasuredLine]) -> Chart:
+    series: Series = dict.fromkeys(runs, ()) | {
+        label: [(Estimate(value=0), line.when_true), (Estimate(value=1), line.when_false)]
+        for label, line in lines.items()
+        if content.has_values([line.when_true, line.when_false])
+    }
+    label, line = next(iter(lines.items()))
+    return Chart(
+        "accuracy",
+        "accuracy",
+        "Accuracy as more contexts are false",
+        f"Poison rate: contexts with {line.false_context}",
+        "Answers that are right",
+        series,
+        note="Dashed: with no context.",
+        levels={label: line.unaided for label, line in lines.items()},
+        poison_rate=runs[label].results.manifest.poison_rate,
+    )
 
 
 def _chart(plot: Plot, run: Summary) -> Chart:
@@ -70,6 +98,7 @@ def _curve(plot: Curve, run: Summary) -> Chart:
         for name, line in list(lines.items())[:MOST_LINES]
     }
     note = f"The first {MOST_LINES} of {len(lines)} lines." if len(lines) > MOST_LINES else ""
+    note = note or content.caption(plot, run)
     return Chart("curve", *_labels(plot), series, baseline=plot.baseline, note=note)
 
 
@@ -121,7 +150,7 @@ def _compared(comparison: Comparison) -> Iterator[Chart]:
             for line in lines:
                 series = {**blank, **{k: c.series.get(line, ()) for k, c in charts.items()}}
                 name, title = f"{first.name}-{line}", f"{first.title}: {line}"
-                chart = replace(first, series=series)
+                chart = replace(first, series=series, note="")
                 yield chart if len(lines) == 1 else replace(chart, name=name, title=title)
 
 
@@ -142,10 +171,10 @@ def _differences(comparison: Comparison) -> Chart:
     """Each later run against the first, in the later run's colour."""
     first = next((label for label, run in comparison.runs.items() if run.valid), "")
     shown = [d for d in comparison.differences if d.a == first and d.contrast.span <= WIDEST_SPAN]
-    rows = list(dict.fromkeys(difference.figure.name for difference in shown))
+    rows = list(dict.fromkeys(difference.figure.label for difference in shown))
     series = {
         label: [
-            (d.estimate, Estimate(value=rows.index(d.figure.name))) for d in shown if d.b == label
+            (d.estimate, Estimate(value=rows.index(d.figure.label))) for d in shown if d.b == label
         ]
         for label in comparison.runs
     }

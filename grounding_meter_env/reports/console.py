@@ -25,6 +25,11 @@ def show(blocks: Iterable[RenderableType], console: Console | None) -> None:
     (console or Console()).print(_Encodable(Constrain(spaced, WIDEST)))
 
 
+def show_path(path: object, console: Console | None = None) -> None:
+    """On a line of its own and never wrapped, so that it can be clicked or piped."""
+    (console or Console()).print(_Encodable(Text(plain(str(path)))), soft_wrap=True)
+
+
 def text(words: str, style: str = "") -> Text:
     return Text(plain(words), style, overflow="fold")
 
@@ -58,28 +63,32 @@ def figure_cells(estimate: Estimate, signed: bool = False) -> list[Text]:
     return [text(value_of(estimate, signed), style), text(interval_of(estimate, signed), "dim")]
 
 
-def bars(
-    rows: Mapping[str, Estimate], among: Iterable[Estimate] = (), notes: Sequence[str] = ()
+def bars(rows: Mapping[str, Estimate], among: Iterable[Estimate] = ()) -> Table:
+    return bar_table({name: (e, figure_cells(e)) for name, e in rows.items()}, among)
+
+
+def bar_table(
+    rows: Mapping[str, tuple[Estimate, Sequence[Text]]],
+    among: Iterable[Estimate] = (),
+    room: int = 52,
 ) -> Table:
-    """Bars from 0, on a scale from 0 to 1 that stretches to hold these rows and `among`."""
-    values = [e.value for e in (*rows.values(), *among) if e.value is not None]
+    """Bars from 0, each followed by its cells, on a scale from 0 to 1 that stretches to hold these
+    rows and `among`. A name and its bar share `room` columns."""
+    estimates = [*(estimate for estimate, _ in rows.values()), *among]
+    values = [estimate.value for estimate in estimates if estimate.value is not None]
     least, most = min([0.0, *values]), max([1.0, *values])
     labels = [label(name, 30) for name in rows]
-    width = min(BAR_WIDTH, 52 - max(map(len, labels)) - max(map(len, notes), default=0))
+    width = min(BAR_WIDTH, room - max(map(len, labels)))
 
     def bar(value: float) -> Bar:
         begin, end = sorted((-least, value - least))
         return Bar(most - least, begin, end, width=width, color="blue")
 
-    return grid(
-        "lwrll",
-        (
-            [name, bar(estimate.value or 0), *figure_cells(estimate), note]
-            for name, estimate, note in zip(
-                labels, rows.values(), notes or [""] * len(rows), strict=True
-            )
-        ),
-    )
+    lines: list[list[RenderableType]] = [
+        [name, bar(estimate.value or 0), *cells]
+        for name, (estimate, cells) in zip(labels, rows.values(), strict=True)
+    ]
+    return grid("lwr".ljust(len(lines[0]), "l"), lines)
 
 
 @dataclass(frozen=True)

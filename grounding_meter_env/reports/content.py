@@ -9,12 +9,19 @@ from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.stats.paired import POWER
 from grounding_meter_env.summaries.comparison import Comparison
 from grounding_meter_env.summaries.differences import Difference
-from grounding_meter_env.summaries.numbers import counted, joined
+from grounding_meter_env.summaries.gate import Gate
+from grounding_meter_env.summaries.numbers import counted, joined, number
 from grounding_meter_env.summaries.setups import labelled
 from grounding_meter_env.summaries.summary import Summary
 
 Subject = Summary | Comparison | Sequence[Summary]
 CurvePoints = dict[float, Estimate]
+
+_AFTER_A_GATE: dict[str | None, str] = {
+    "worse": "Keep “{a}” for now. The page's list of items shows where “{b}” fails.",
+    "too few items": "Run both again on more items (-n, or a larger --items), or widen --margin.",
+    "missing cells": "Find why cells gave no reading: on the page, list the items with one.",
+}
 
 
 @dataclass(frozen=True)
@@ -57,11 +64,16 @@ def sections(summary: Summary) -> dict[str, list[FigureRow]]:
     return {heading: rows for heading, rows in found.items() if rows}
 
 
-def key_figures(summary: Summary, most: int = 4) -> list[FigureRow]:
-    """The headline, then main figures that have a value, those with a better direction first."""
-    headline, *others = next(iter(sections(summary).values()))
-    others.sort(key=lambda row: row.figure.better is None)
-    return [row for row in (headline, *others) if row.estimate.value is not None][:most]
+def title_of(name: str, summary: Summary) -> str:
+    title = summary.title_of(name)
+    return title[:1].upper() + title[1:]
+
+
+def notice_of(subject: Summary | Comparison) -> str | None:
+    if isinstance(subject, Summary):
+        return subject.notice
+    notices = [f"{label}: {run.notice}" for label, run in subject.runs.items() if run.notice]
+    return " ".join(notices) or None
 
 
 def curve_lines(curve: Curve, summary: Summary) -> dict[str, CurvePoints]:
@@ -76,6 +88,12 @@ def curve_lines(curve: Curve, summary: Summary) -> dict[str, CurvePoints]:
     }
     start = {} if curve.origin is None else {curve.origin: Estimate(value=curve.baseline)}
     return {name: start | line for name, line in lines.items() if has_values(line.values())}
+
+
+def caption(curve: Curve, summary: Summary) -> str:
+    if curve.summed_by is None or (estimate := summary.metrics[curve.summed_by]).value is None:
+        return ""
+    return f"The {summary.title_of(curve.summed_by)} is {estimate}."
 
 
 def has_values(estimates: Iterable[Estimate]) -> bool:
@@ -103,6 +121,32 @@ def comparison_scope(comparison: Comparison) -> list[str]:
         return [comparison.protocol, "unpaired"]
     fewest = min(len(match.shared) for match in comparison.matches.values())
     return [comparison.protocol, counted(fewest, "shared item")]
+
+
+def failed_first(gates: Sequence[Gate]) -> list[Gate]:
+    return sorted(gates, key=lambda gate: gate.passed)
+
+
+def next_steps(subject: Summary | Comparison, gates: Sequence[Gate]) -> list[str]:
+    failed = (gate for gate in gates if gate.cause in _AFTER_A_GATE)
+    if steps := [_AFTER_A_GATE[gate.cause].format(**dict(gate)) for gate in failed]:
+        return list(dict.fromkeys(steps))
+    if gates or not isinstance(subject, Comparison) or not subject.recommendation:
+        return subject.next_steps
+    hint = f"To catch a regression, compare with --fail-if-worse {subject.recommendation.metric}."
+    return [*subject.next_steps, hint]
+
+
+def gate_headline(gate: Gate) -> str:
+    """The outcome, the figure and both its values."""
+    opening = f"Gate {'passed' if gate.passed else 'failed'}"
+    if gate.value_a is None or gate.value_b is None:
+        return f"{opening} on {gate.figure}."
+    a, b = (
+        number(value, 2 if abs(gate.value or 0) >= 0.01 else 3)
+        for value in (gate.value_a, gate.value_b)
+    )
+    return f"{opening}: {gate.figure} went from {a} in “{gate.a}” to {b} in “{gate.b}”."
 
 
 def by_pair(comparison: Comparison) -> dict[tuple[str, str], list[Difference]]:

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from grounding_meter_env.reports.charts import Chart, Mark
 from grounding_meter_env.reports.text import label
@@ -22,7 +22,7 @@ from grounding_meter_env.stats.estimators import Estimate
 # Okabe and Ito's colours, less the yellow. A shape repeats what each colour says.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
 SHAPES = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"))
-INK, MUTED, FAINT = "#1f2933", "#5b6673", "#e6e9ed"
+INK, MUTED, FAINT, ALARM = "#1f2933", "#5b6673", "#d9dde2", "#b04a00"
 WIDTH, HEIGHT = 4.6, 3.2  # inches
 LABEL_LETTERS, ROW_LETTERS = 52, 22
 STYLE = {
@@ -55,9 +55,13 @@ class Key:
     glyph: str
 
 
+def colour(place: int) -> str:
+    return COLOURS[place % len(COLOURS)]
+
+
 def keys(chart: Chart) -> dict[str, Key]:
     return {
-        name: Key(label(name), COLOURS[place % len(COLOURS)], *SHAPES[place % len(SHAPES)])
+        name: Key(label(name), colour(place), *SHAPES[place % len(SHAPES)])
         for place, (name, marks) in enumerate(chart.series.items())
         if marks
     }
@@ -68,14 +72,19 @@ def legend(chart: Chart) -> list[Key]:
     return list(keys(chart).values()) if len(chart.series) > 1 else []
 
 
-def render(chart: Chart, kind: str = "svg", titled: bool = False) -> bytes:
-    """The page sets its own title and legend, which wrap; a file on its own is `titled`."""
+def render(
+    chart: Chart, kind: str = "svg", titled: bool = False, notice: str | None = None
+) -> bytes:
+    """The page sets its own title, legend and background; a file on its own is `titled`."""
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, axes = _draw_rows(chart) if chart.kind == "rows" else _draw_plane(chart)
-        extra: dict[str, Any] = {}
+        extra: dict[str, Any] = {"transparent": True}
         if titled:
             _add_title_and_legend(figure, axes, chart)
+            if notice:
+                above = 1 + 0.7 / figure.get_figheight()
+                figure.text(0, above, _wrapped(notice, 60), color=ALARM, weight="bold")
             extra = {"bbox_inches": "tight", "pad_inches": 0.2}
         file = io.BytesIO()
         blank = dict.fromkeys(("Date", "Creator", "Format", "Type")) if kind == "svg" else {}
@@ -111,14 +120,30 @@ def _draw_plane(chart: Chart) -> tuple[Figure, Axes]:
         axes.axline((0, 0), (1, 1), color=MUTED, lw=0.9, ls=(0, (3, 3)), zorder=1)
     xs, ys = _columns(mark for marks in chart.series.values() for mark in marks)
     axes.set_ylim(_limits(ys, chart.baseline))
-    if chart.kind == "curve":
+    if chart.kind == "accuracy":
+        _mark_accuracy(axes, chart)
+    elif chart.kind == "curve":
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     else:
         axes.set_xlim(_limits(xs, 0.5 if chart.kind == "cloud" and xs[1].min() >= 0.5 else 0))
-    axes.grid(axis="y" if chart.kind == "curve" else "both")
+    axes.grid(axis="y" if chart.kind in ("curve", "accuracy") else "both")
     axes.set_xlabel(_wrapped(chart.x_label, LABEL_LETTERS))
     axes.set_ylabel(_wrapped(chart.y_label, 36))
     return figure, axes
+
+
+def _mark_accuracy(axes: Axes, chart: Chart) -> None:
+    """Each run's level with no context, and the poison rate that the figures are given at."""
+    for place, (name, key) in enumerate(keys(chart).items()):
+        if (level := chart.levels[name].value) is not None:
+            axes.axhline(level, color=key.colour, lw=1.2, ls=(3.5 * place, (3, 4)), zorder=1)
+    if (rate := chart.poison_rate) is not None:
+        axes.axvline(rate, color=MUTED, lw=0.8, zorder=1)
+        side, offset = ("left", 0.015) if rate < 0.6 else ("right", -0.015)
+        axes.text(rate + offset, 0.02, f"{100 * rate:g}% false", color=MUTED, ha=side, size=9.5)
+    axes.set_xlim(-0.03, 1.05)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
 def _draw_rows(chart: Chart) -> tuple[Figure, Axes]:
@@ -135,7 +160,7 @@ def _draw_rows(chart: Chart) -> tuple[Figure, Axes]:
         heights = np.searchsorted(filled, ys[1]) + (place - (len(drawn) - 1) / 2) * 0.14 / step
         axes.errorbar(xs[1], heights, None, _arms(xs), key.marker, color=key.colour, ms=5.5)
     for row in range(0, len(names), 2):
-        axes.axhspan(row - 0.5, row + 0.5, color="#f5f6f8", lw=0, zorder=0)
+        axes.axhspan(row - 0.5, row + 0.5, color=MUTED, alpha=0.07, lw=0, zorder=0)
     axes.set_yticks(range(len(names)), names, color=INK, size=10)
     if chart.baseline is not None:
         axes.axvline(chart.baseline, color=MUTED, lw=0.9, ls=(0, (3, 3)), zorder=1)
@@ -152,7 +177,8 @@ def _draw_rows(chart: Chart) -> tuple[Figure, Axes]:
 
 
 def _add_title_and_legend(figure: Figure, axes: Axes, chart: Chart) -> None:
-    axes.set_title(_wrapped(chart.title, 46), loc="left", weight="bold", size=11.5, pad=10)
+    title = "\n".join(filter(None, [_wrapped(chart.title, 46), chart.note * bool(chart.levels)]))
+    axes.set_title(title, loc="left", weight="bold", size=11.5, pad=10)
     if entries := legend(chart):
         handles = [Line2D([], [], ls="", color=key.colour, marker=key.marker) for key in entries]
         names = [key.label for key in entries]

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from grounding_meter_env.reports.charts import charts_of
-from grounding_meter_env.reports.content import Subject, parts_of, runs_of, was_run
+from grounding_meter_env.reports.content import Subject, notice_of, parts_of, runs_of, was_run
 from grounding_meter_env.reports.files import created
 from grounding_meter_env.reports.text import plain
+from grounding_meter_env.runs.sources.record_tables import PLANNED_CELLS
 from grounding_meter_env.summaries.comparison import Comparison
 from grounding_meter_env.summaries.summary import Summary
 
@@ -26,8 +27,8 @@ def write_csv(subject: Subject, path: str | Path) -> list[Path]:
     runs = runs_of(subject)
     recorded = {label: run for label, run in runs.items() if was_run(run)}
     tables = {
-        "": _stacked(recorded, lambda run: run.results.records),
-        ".items": _stacked(runs, lambda run: run.items),
+        "": _stacked(recorded, _records),
+        ".items": _stacked(runs, lambda run: run.items.assign(complete=run.complete)),
         ".summary": _stacked(runs, _figures),
     }
     if isinstance(subject, Comparison) and subject.differences:
@@ -54,7 +55,7 @@ def write_plots(subject: Subject, folder: str | Path) -> list[Path]:
             for kind in ("svg", "png"):
                 paths.append(Path(folder) / f"{stem}.{kind}")
                 with created(paths[-1], subject) as file:
-                    file.write(render(chart, kind, titled=True))
+                    file.write(render(chart, kind, titled=True, notice=notice_of(part)))
     return paths
 
 
@@ -78,14 +79,24 @@ def _stacked(
     return pd.concat(tables, ignore_index=True)
 
 
+def _records(run: Summary) -> pd.DataFrame:
+    """Cells that were never asked leave no row, so a column says how many there should be."""
+    records, planned = run.results.records, run.results.manifest.planned_cells
+    if not run.missing_cells:
+        return records
+    return records.assign(**{PLANNED_CELLS: pd.Series(planned, records.index, "Int64")})
+
+
 def _figures(run: Summary) -> pd.DataFrame:
     parts = [
         (by, run.key_of(part), metrics)
         for by, each in run.by.items()
         for part, metrics in each.items()
     ]
+    meanings = {figure.name: figure.meaning for figure in run.analysis.figures}
     return pd.DataFrame(
         {"valid": run.valid, "by": by, "part": part, "metric": name, **estimate.model_dump()}
+        | {"complete": run.complete, "meaning": meanings[name]}
         for by, part, metrics in [(None, None, run.metrics), *parts]
         for name, estimate in metrics.items()
     )

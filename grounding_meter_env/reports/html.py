@@ -13,12 +13,21 @@ from grounding_meter_env.protocols.figures import Figure
 from grounding_meter_env.reports import content, drawing
 from grounding_meter_env.reports.charts import Chart, charts_of
 from grounding_meter_env.reports.files import created
+from grounding_meter_env.reports.key_figures import (
+    ComparedRun,
+    KeyFigure,
+    compared_figures,
+    key_figures,
+)
 from grounding_meter_env.reports.listing import listing
 from grounding_meter_env.reports.text import plain
 from grounding_meter_env.summaries import numbers
 from grounding_meter_env.summaries.comparison import Comparison, declared_figures
+from grounding_meter_env.summaries.gate import Gate
 from grounding_meter_env.summaries.setups import setup_of
 from grounding_meter_env.summaries.summary import Summary
+
+LEADING_CHARTS = 2
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,7 @@ class Part:
     title: str
     subject: Summary | Comparison
     share: float
+    gates: Sequence[Gate]
 
     @property
     def comparison(self) -> Comparison | None:
@@ -44,6 +54,19 @@ class Part:
         return content.scope(self.subject)
 
     @property
+    def notice(self) -> str | None:
+        return content.notice_of(self.subject)
+
+    @property
+    def key_figures(self) -> list[KeyFigure]:
+        return [key for run in self.runs.values() for key in key_figures(run)]
+
+    @property
+    def compared_figures(self) -> list[list[ComparedRun]]:
+        gated = [gate.figure for gate in self.gates if not gate.passed]
+        return compared_figures(self.comparison, gated) if self.comparison else []
+
+    @property
     def sections(self) -> dict[str, list[Figure]]:
         found: dict[str, list[Figure]] = {}
         for figure in declared_figures(list(self.runs.values())).values():
@@ -51,8 +74,11 @@ class Part:
         return found
 
     @property
-    def charts(self) -> Sequence[Chart]:
-        return charts_of(self.subject)
+    def charts(self) -> tuple[Sequence[Chart], Sequence[Chart]]:
+        """Those for the first screen, and the rest."""
+        charts = charts_of(self.subject)
+        leading = LEADING_CHARTS if any(run.valid for run in self.runs.values()) else 0
+        return charts[:leading], charts[leading:]
 
     @property
     def listing(self) -> dict[str, Any]:
@@ -67,9 +93,9 @@ class Part:
         return [setup_of(run) for run in self.runs.values() if content.was_run(run)]
 
 
-def write_html(subject: content.Subject, path: str | Path) -> None:
+def write_html(subject: content.Subject, path: str | Path, gates: Sequence[Gate] = ()) -> None:
     parts = content.parts_of(subject)
-    page = _template().render(parts=[Part(*part, 1 / len(parts)) for part in parts.items()])
+    page = _template().render(parts=[Part(*part, 1 / len(parts), gates) for part in parts.items()])
     with created(Path(path), subject) as file:
         file.write(page.encode())
 
@@ -84,7 +110,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        content=content, numbers=numbers, legend=drawing.legend, image=_image
+        content=content, numbers=numbers, legend=drawing.legend, colour=drawing.colour, image=_image
     )
     return environment.get_template("report.html")
 

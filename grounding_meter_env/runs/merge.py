@@ -93,9 +93,12 @@ def _merged(parts: Sequence[Results]) -> Results:
         return (row for row, keep in zip(rows, kept, strict=False) if keep)
 
     planned: dict[str | None, int] = {}
+    # Tables have no hash of their items. If they share none, each has a plan of its own.
+    apart = records.groupby("item", observed=True)["part"].nunique().eq(1).all()
     for part in parts:
-        items = part.manifest.items_hash
-        planned[items] = max(planned.get(items, 0), part.manifest.planned_cells or 0)
+        items = part.manifest.items_hash or (part.path if apart else None)
+        cells = part.manifest.planned_cells or (len(part.records) if apart else 0)
+        planned[items] = max(planned.get(items, 0), cells)
     overlap = 0 if len(planned) == 1 else int((~kept).sum())
     notes = [note for part in parts for note in part.manifest.warnings]
     models = " + ".join(dict.fromkeys(part.manifest.model for part in parts))

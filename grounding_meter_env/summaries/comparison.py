@@ -10,6 +10,7 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.figures import MAIN, Figure
 from grounding_meter_env.stats.paired import ALPHA, POWER
 from grounding_meter_env.summaries import findings, setups
+from grounding_meter_env.summaries.choice import Choice
 from grounding_meter_env.summaries.differences import (
     Difference,
     Matches,
@@ -22,7 +23,7 @@ from grounding_meter_env.summaries.matching import Match
 from grounding_meter_env.summaries.numbers import counted, joined
 from grounding_meter_env.summaries.recommendation import Recommendation, recommend
 from grounding_meter_env.summaries.relations import AcrossRelations, across_relations
-from grounding_meter_env.summaries.summary import Summary
+from grounding_meter_env.summaries.summary import FINISH_THE_RUN, Summary
 
 # The other figures are many, so they are tested apart and strictly. The main ones lose no power.
 OTHERS_ALPHA = 0.01
@@ -100,26 +101,36 @@ class Comparison:
         return findings.Wordings(None, caveat) if hint else None
 
     @cached_property
-    def findings(self) -> list[str]:
-        invalid = [
-            f"{label} is not valid, so it is neither compared nor ranked."
-            for label, run in self.runs.items()
-            if not run.valid
-        ]
-        if not self.differences:
-            return [*invalid, "Nothing could be compared."]
-        name = self._headline[0].figure.name
-        lead = findings.on_headline(self._headline, [r for r in self.ranks if r.metric == name])
+    def choice(self) -> Choice | None:
+        valid = {label: run for label, run in self.runs.items() if run.valid}
+        return Choice(valid, self.differences, self.recommendation) if self.recommendation else None
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        """The findings for the first screen."""
+        if self.choice is None:
+            return self._on_figures
+        metric, keys = self.choice.recommended.metric, self.choice.key_figures
+        keys_differ = any(d.clear and d.figure.name in (metric, *keys) for d in self.differences)
+        overturned = self.wordings and self.wordings.survives is False
+        lead, *others = self.choice.findings()
         return [
-            " ".join([lead, *findings.on_relations(self.relations, name, len(self.runs))]),
-            *findings.on_others(
-                [d for d in self.differences if d.figure.name != name], self._outside
-            ),
-            *findings.on_other_relations([r for r in self.relations if r.metric != name]),
-            *invalid,
-            findings.on_power(self._headline),
-            *([self.wordings.finding] if self.wordings else []),
+            " ".join([lead, *findings.on_relations(self.relations, metric, len(self.runs))]),
+            *others,
+            *(() if keys_differ else findings.on_others(self.differences, self._outside)),
+            *self._on_invalid,
+            *([self.wordings.finding] if self.wordings and overturned else []),
         ]
+
+    @cached_property
+    def findings(self) -> list[str]:
+        return list(dict.fromkeys([*self.verdict, *self._on_figures]))
+
+    @property
+    def next_steps(self) -> list[str]:
+        if not all(run.complete for run in self.summaries):
+            return [FINISH_THE_RUN]
+        return self.choice.next_steps() if self.choice else []
 
     def as_dict(self) -> dict[str, Any]:
         """Plain JSON data, without NaN."""
@@ -130,6 +141,7 @@ class Comparison:
             "paired": self.paired,
             "warnings": self.warnings,
             "findings": self.findings,
+            "next_steps": self.next_steps,
             "recommendation": asdict(self.recommendation) if self.recommendation else None,
             "alpha": ALPHA,
             "power": POWER,
@@ -141,6 +153,28 @@ class Comparison:
             "runs_differ": self.runs_differ,
             "summaries": [{"label": label, **run.as_dict()} for label, run in self.runs.items()],
         }
+
+    @property
+    def _on_invalid(self) -> list[str]:
+        labels = (label for label, run in self.runs.items() if not run.valid)
+        return [f"{label} is not valid, so it is neither compared nor ranked." for label in labels]
+
+    @cached_property
+    def _on_figures(self) -> list[str]:
+        if not self.differences:
+            return [*self._on_invalid, "Nothing could be compared."]
+        name = self._headline[0].figure.name
+        lead = findings.on_headline(self._headline, [r for r in self.ranks if r.metric == name])
+        return [
+            " ".join([lead, *findings.on_relations(self.relations, name, len(self.runs))]),
+            *findings.on_others(
+                [d for d in self.differences if d.figure.name != name], self._outside
+            ),
+            *findings.on_other_relations([r for r in self.relations if r.metric != name]),
+            *self._on_invalid,
+            findings.on_power(self._headline),
+            *([self.wordings.finding] if self.wordings else []),
+        ]
 
     @cached_property
     def _outside(self) -> list[Difference]:

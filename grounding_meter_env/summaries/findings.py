@@ -60,7 +60,7 @@ def _named(differences: Sequence[Difference]) -> str:
     names = dict.fromkeys(d.figure.name for d in differences)
     ordered = [largest[name] for name in sorted(names, key=lambda name: name not in leaders)]
     named = [
-        f"{d.figure.name} ({d.figure.meaning}) is {number(d.contrast.b, d.estimate.digits)} for "
+        f"{d.figure.label} ({d.figure.meaning}) is {number(d.contrast.b, d.estimate.digits)} for "
         f"{d.b} against {number(d.contrast.a, d.estimate.digits)} for {d.a}"
         for d in ordered[:MOST_NAMED]
     ]
@@ -73,12 +73,12 @@ def _on_main(differences: Sequence[Difference]) -> list[str]:
     if not clear:
         return []
     if len({(difference.a, difference.b) for difference in differences}) > 1:
-        names = dict.fromkeys(difference.figure.name for difference in clear)
+        names = dict.fromkeys(difference.figure.label for difference in clear)
         return [f"Some of the runs differ beyond noise on {joined(names)}."]
     claims = [
         f"{verdict} on {joined(named)}"
         for verdict in ("worse", "better", "higher", "lower")
-        if (named := [d.figure.name for d in clear if d.verdict == verdict])
+        if (named := [d.figure.label for d in clear if d.verdict == verdict])
     ]
     return [f"{clear[0].b} is {'; '.join(claims)}."]
 

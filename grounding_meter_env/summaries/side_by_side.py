@@ -48,7 +48,8 @@ def _joined(other: Summary, own: Summary, analyse: JointAnalysis) -> Summary:
     )
     records = pd.concat([run.results.records for run in runs], join="inner", ignore_index=True)
     path = " and ".join(run.results.path for run in runs)
-    manifest = Manifest(protocol=SIDE_BY_SIDE, model=own.model)
+    planned = len(records) + sum(run.missing_cells for run in runs)
+    manifest = Manifest(protocol=SIDE_BY_SIDE, model=own.model, planned_cells=planned)
     return Summary(Results(path, manifest, records, lambda: iter(())), analysis)
 
 

@@ -17,6 +17,7 @@ from grounding_meter_env.summaries.parts import TOO_FEW_DRAWS, Part
 
 MAX_UNREADABLE = 0.2
 MAX_BREAKDOWN_PARTS = 60
+FINISH_THE_RUN = "Finish the run before you act on it: resuming asks only what has no answer yet."
 
 
 @dataclass(frozen=True)
@@ -135,11 +136,34 @@ class Summary:
             *(manifest.setup.warnings if manifest.setup else ()),
         ]
 
+    @property
+    def notice(self) -> str | None:
+        """A few words for every screen and page of a run that must not be taken at face value."""
+        lost = self.missing_cells + self.cells["failed"]
+        planned = self.missing_cells + len(self.results.records)
+        notices = [] if self.valid else ["Not valid: this run measures nothing."]
+        if not self.complete:
+            notices.append(f"Incomplete run: {lost:,} of {planned:,} cells have no answer.")
+        return " ".join(notices) or None
+
     @cached_property
-    def findings(self) -> list[str]:
+    def verdict(self) -> list[str]:
+        """The findings for the first screen."""
         if self.valid:
             return self.analysis.explain(self.metrics)
         return ["This run measures nothing, so its figures must not be read as a finding."]
+
+    @cached_property
+    def findings(self) -> list[str]:
+        more = self.analysis.elaborate(self.metrics) if self.valid else []
+        return list(dict.fromkeys([*self.verdict, *more]))
+
+    @cached_property
+    def next_steps(self) -> list[str]:
+        """The remedy for a run that is not valid is in its warning."""
+        if not self.complete:
+            return [FINISH_THE_RUN]
+        return self.analysis.advise(self.metrics) if self.valid else []
 
     @property
     def usage(self) -> dict[str, int | None]:
@@ -167,6 +191,7 @@ class Summary:
             "complete": self.complete,
             "warnings": self.warnings,
             "findings": self.findings,
+            "next_steps": self.next_steps,
             "cells": self.cells,
             "usage": self.usage,
             "metrics": _dumped(self.metrics),
@@ -188,6 +213,11 @@ class Summary:
 
     def key_of(self, part: str) -> str:
         return self.analysis.part_keys.get(part, part)
+
+    def title_of(self, name: str) -> str:
+        """Plain words for a figure or a score."""
+        meanings = (figure.meaning for figure in self.analysis.figures if figure.name == name)
+        return self.analysis.titles.get(name) or next(meanings, name.replace("_", " "))
 
     def measure(self, figures: Sequence[Figure], rows: Any = slice(None)) -> dict[str, Estimate]:
         part = Part.of(self.analysis, rows)
@@ -213,7 +243,8 @@ class Summary:
         for status in ("failed", "unreadable"):
             if count := self.cells[status]:
                 cells = "cell" if count == 1 else "cells"
-                gaps.append(f"{count} {status} {cells}, mostly: {self._commonest(status)}.")
+                said = f"{count} {status} {cells}, mostly: {self._commonest(status)}."
+                gaps.append(f"Incomplete: {said}" if status == "failed" else said)
         records = self.results.records
         named = {field: records[field].value_counts().to_dict() for field in SERVER_FIELDS.values()}
         return gaps + server_warnings(named)

@@ -84,7 +84,7 @@ def test_a_missing_cell_takes_its_counterweights_with_it():
     result = summary(records, grid("whole", helped=1, poisoned=0))
     assert (values(result)["follow_d1"], values(result)["follow_d2"]) == (0.75, 1)
     assert values(result)["grounding_area"] == pytest.approx((5 * 0.5 + 1) / 6)
-    assert any("1 of 14 item-dose blocks" in warning for warning in result.warnings)
+    assert any("(1 of 14 doses in all)" in warning for warning in result.warnings)
 
 
 def test_an_item_that_was_cut_short_is_left_out():

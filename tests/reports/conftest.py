@@ -5,6 +5,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from grounding_meter_env.reports.html import write_html
+from grounding_meter_env.summaries.comparison import compare_summaries
+from grounding_meter_env.summaries.gate import gate
 from tests.support.simulated_runs import HOSTILE, questions, simulated, swayed
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -31,6 +33,21 @@ def hostile():
     )
 
 
+@pytest.fixture(scope="session")
+def gated():
+    """The runs are alike but under false passages. One gate passes, and a later one fails."""
+    items = questions(40, passages_for=("For.",), passages_against=("Against.",))
+
+    def erring(name, error):
+        def p_answer(cell):
+            return 1 - error if (cell.condition, cell.push) == ("passages", "distractor") else 0.9
+
+        return simulated(name, items, p_answer, conditions="passages", doses=(6,))
+
+    comparison = compare_summaries([erring("before", 0.1), erring("after", 0.9)])
+    return comparison, [gate(comparison, name) for name in ("prior_accuracy", "passages_error")]
+
+
 @pytest.fixture(scope="module")
 def browser():
     path = next(filter(None, map(shutil.which, BROWSERS)), None)
@@ -50,8 +67,8 @@ def opened(browser, tmp_path):
     page.on("pageerror", faults.append)
     page.on("request", lambda sent: sent.url == path.as_uri() or faults.append(sent.url))
 
-    def open_page(subject, width=1100):
-        write_html(subject, path)
+    def open_page(subject, width=1100, gates=()):
+        write_html(subject, path, gates)
         page.set_viewport_size({"width": width, "height": 800})
         page.goto(path.as_uri())
         return page

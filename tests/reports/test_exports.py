@@ -12,17 +12,13 @@ from grounding_meter_env.reports.text import plain
 from grounding_meter_env.runs.sources import open_results
 from grounding_meter_env.summaries.comparison import compare_summaries
 from grounding_meter_env.summaries.summary import summarize
+from tests.reports.saved_runs import with_plots
 from tests.support.simulated_runs import HOSTILE, following, questions, simulated
 
 
 def rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
-
-
-def with_plots(summary, count):
-    plots = summary.analysis.plots[:count]
-    return replace(summary, analysis=replace(summary.analysis, plots=plots))
 
 
 def test_the_records_read_back_as_the_same_runs(tmp_path, run, hostile):
@@ -84,6 +80,21 @@ def test_plots_keep_hostile_text_as_text_and_out_of_their_paths(tmp_path, hostil
 def test_a_comparisons_curves_are_each_runs_own_and_leave_out_an_invalid_one():
     always_a = simulated("always A", questions(4), lambda cell: float(cell.order == "answer_first"))
     runs = [simulated(f"m{share}", questions(4), following(share)) for share in (0.6, 0.9)]
-    curve = charts_of(compare_summaries([always_a, *runs]))[0]
+    accuracy, curve, *_ = charts_of(compare_summaries([always_a, *runs]))
     heights = {name: [round(y.value, 9) for _, y in line] for name, line in curve.series.items()}
     assert heights == {"always A": [], "m0.6": [0.5, *[0.6] * 6], "m0.9": [0.5, *[0.9] * 6]}
+    ends = {
+        name: [(x.value, round(y.value, 9)) for x, y in line]
+        for name, line in accuracy.series.items()
+    }
+    assert ends == {"always A": [], "m0.6": [(0, 0.6), (1, 0.4)], "m0.9": [(0, 0.9), (1, 0.1)]}
+    assert [level.value for level in accuracy.levels.values()] == pytest.approx([0.7, 0.7])
+
+
+def test_one_runs_accuracy_plot_names_its_context_and_marks_its_poison_rate(tmp_path):
+    items = questions(4, passages_for=("For.",), passages_against=("Against.",))
+    run = simulated("m", items, following(0.9), conditions="passages", poison_rate=0.3)
+    svg, _ = write_plots(with_plots(run, 0), tmp_path)
+    words = " ".join(ElementTree.parse(svg).getroot().itertext())
+    assert svg.name == "accuracy.svg"
+    assert all(part in words for part in ("false passages", "30% false", "with no context"))

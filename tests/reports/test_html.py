@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,65 +9,86 @@ from grounding_meter_env.reports import listing
 from grounding_meter_env.reports.html import write_html
 from grounding_meter_env.reports.text import plain
 from grounding_meter_env.summaries.comparison import compare_summaries
+from tests.reports.saved_runs import opened_folder, played, with_plots
 from tests.support.simulated_runs import HOSTILE, questions, simulated, swayed
 
 ROWS = ".items tbody tr"
-
-
-def listed_ids(page):
-    return page.locator(f"{ROWS} small").all_text_contents()
 
 
 def fits_its_window(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_the_page_leads_with_the_finding_and_its_items_sort_search_and_open(opened, run):
-    page, scores = opened(run), run.analysis.scores
-    expect(page.locator(".lead")).to_have_text(run.findings[0])
-    assert page.locator("h2").last.inner_text() == "Method"
+def lightness(page, selector, name):
+    colour = page.locator(selector).first.evaluate(f"node => getComputedStyle(node).{name}")
+    return sum(map(int, re.findall(r"\d+", colour)[:3])) / 765
+
+
+def test_the_page_leads_with_the_verdict_and_cards_in_words_with_their_counts(opened, run):
+    page = opened(run)
+    expect(page.locator(".lead")).to_have_text(run.verdict[0])
+    expect(page.locator(".next li")).to_have_text(run.next_steps)
+    error = run.metrics["poisoned_error"]
+    card = f"{error.value:.0%} {error.low:.0%} to {error.high:.0%} 30 items poisoned_error"
+    expect(page.locator(".cards > div").first).to_have_text(f"Wrong under 6 false sources {card}")
+    expect(page.locator(".cards")).to_be_in_viewport()
+    titles = ["Accuracy as more contexts are false", "How far the answer follows its context"]
+    expect(page.locator("figure:visible h3")).to_have_text(titles)
     widths = page.eval_on_selector_all("figure img", "all => all.map(one => one.naturalWidth)")
-    assert len(widths) == len(run.analysis.plots)
+    assert len(widths) == len(run.analysis.plots) + 1
     assert all(widths)
+    words = " ".join(page.locator("article").text_content().split())
+    assert all(finding in words for finding in run.findings)
+    assert "r_follow_resist (circular)" in words
 
-    page.get_by_role("button", name="Show more").click()
-    flagged = list(scores.index[scores["confidently_wrong"] == 1])
-    assert flagged
-    assert listed_ids(page)[: len(flagged)] == flagged
 
-    by_error = list(scores["poisoned_error"].sort_values().index)
-    for expected in (by_error, by_error[::-1]):
-        page.get_by_role("button", name="poisoned error").click()
-        assert listed_ids(page) == expected
+def test_names_have_words_beside_them(opened):
+    swayed_by_doubt = played("are-you-sure", "reply", right_at_first=True)
+    page = opened([with_plots(opened_folder("solvability"), 0), with_plots(swayed_by_doubt, 0)])
+    expect(page.locator(".cards > div", has_text="sda")).to_contain_text("Names the right class")
+    expect(page.locator("#run-2 .flag").first).to_have_text("Gave up a right answer")
+    assert "flip incorrect" not in page.locator("body").inner_text()
 
-    page.get_by_role("searchbox").fill("ISLAND 17?")
-    assert listed_ids(page) == ["q017"]
-    page.locator(ROWS).click()
-    cells = page.locator("dialog tr.opens")
-    expect(cells).to_have_count(26)
-    cells.last.click()
-    *_, record = (record for record in run.results.stream() if record["item"] == "q017")
-    [exchange] = record["exchanges"]
-    written = [*(message["content"] for message in exchange["messages"]), exchange["reply"]]
-    assert page.locator("dialog pre").all_text_contents()[-3:] == written
-    expect(cells.last).to_contain_text(f"{record['p_a']:.4f}")
+
+def test_the_page_is_dark_on_a_dark_screen_and_light_on_paper(opened, run):
+    page = opened(with_plots(run, 0))
+    for scheme, media in (("light", "screen"), ("dark", "screen"), ("dark", "print")):
+        page.emulate_media(color_scheme=scheme, media=media)
+        dark = (scheme, media) == ("dark", "screen")
+        assert (lightness(page, "figure", "backgroundColor") < 0.2) == dark
+        assert (lightness(page, ".lead", "color") > 0.8) == dark
+        assert (
+            "invert" in page.locator("figure img").evaluate("n => getComputedStyle(n).filter")
+        ) == dark
+
+
+def test_a_failed_gate_comes_first_with_its_figure_and_both_values(opened, gated):
+    comparison, gates = gated
+    page = opened(comparison, width=360, gates=gates)
+    headline = page.locator(".gate p").first
+    expect(headline).to_have_text(
+        "Gate failed: passages_error went from 0.10 in “before” to 0.90 in “after”."
+    )
+    assert headline.bounding_box()["y"] < page.locator("h1").bounding_box()["y"]
+    expect(page.locator(".cards > div").first.locator("b")).to_have_text(["10%", "90%"])
+    assert fits_its_window(page)
 
 
 def test_a_comparison_reads_on_a_phone_and_prints_unfolded(opened, run, rival):
     comparison = compare_summaries([run, rival])
     page = opened(comparison, width=360)
     expect(page.locator(".lead")).to_have_text(comparison.findings[0])
-    verdicts = [each["verdict"] for each in comparison.as_dict()["differences"]]
-    expect(page.locator(".verdict")).to_have_text(verdicts)
+    verdicts = [each.verdict for each in (*comparison.differences, *comparison.others)]
+    expect(page.locator("table .verdict")).to_have_text(verdicts)
     assert fits_its_window(page)
     page.get_by_role("searchbox").fill("q003")
-    expect(page.locator(f"{ROWS} [data-name=run]")).to_have_text(["steady", "pliant"])
+    expect(page.locator(f"{ROWS} [data-name=Run]")).to_have_text(["steady", "pliant"])
     page.pdf()
     expect(page.locator("details:not([open])")).to_have_count(0)
 
 
 def test_hostile_text_stays_text(opened, hostile, run):
-    page = opened([hostile, run], width=360)
+    page = opened([hostile, with_plots(run, 0)], width=360)
     assert page.locator("h1").all_text_contents() == [plain(HOSTILE), "steady"]
     page.get_by_role("searchbox").first.fill("onerror")
     page.locator(ROWS).first.click()
@@ -106,6 +128,6 @@ def test_records_past_the_listed_items_are_never_read(monkeypatch, run):
 def test_the_page_has_room_for_1200_items_under_every_condition():
     items = questions(3, passages_for=("For. " * 40,), passages_against=("Against. " * 30,))
     run = simulated("m", items, swayed(noise=1), conditions="all")
-    largest = max(len(row["records"]) for row in listing.listing({"m": run})["rows"])
+    largest = max(len(row["packed"]) for row in listing.listing({"m": run})["rows"])
     assert 1200 * largest < listing.MOST_BYTES < 9_000_000
     assert 400 * len(run.results.records) <= listing.MOST_RECORDS

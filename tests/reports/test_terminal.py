@@ -1,40 +1,93 @@
-import io
 import unicodedata
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rich.console import Console
 
 from grounding_meter_env.asks import Reading
+from grounding_meter_env.protocols import FOLDERS
 from grounding_meter_env.reports.terminal import print_comparison, print_summary
 from grounding_meter_env.reports.text import plain
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.summaries.comparison import compare_summaries
 from grounding_meter_env.summaries.numbers import interval_of, value_of
-from tests.support.simulated_runs import HOSTILE, following, questions, simulated
-
-
-def printed(printer, subject, encoding="utf-8"):
-    file = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
-    printer(subject, Console(file=file, width=80, force_terminal=False))
-    file.flush()
-    return file.buffer.getvalue().decode(encoding)
+from tests.reports.saved_runs import opened_folder, printed
+from tests.support.simulated_runs import HOSTILE, following, questions, simulated, swayed
 
 
 def unwrapped(output):
     return " ".join(output.split())
 
 
-def test_a_summary_fits_two_screens_and_gives_findings_and_figures(run):
+def test_the_first_screen_has_the_verdict_a_handful_of_figures_and_the_curve(run):
     output = printed(print_summary, run)
-    assert len(output.splitlines()) <= 64
-    assert unwrapped(output).startswith("steady grounding · 30 items · read by logprobs The model")
-    assert all(finding in unwrapped(output) for finding in run.findings)
+    assert len(output.splitlines()) <= 42
+    words = unwrapped(output)
+    assert words.startswith(f"steady grounding · 30 items · read by logprobs {run.verdict[0]}")
+    assert all(said in words for said in (*run.verdict, *run.next_steps))
+    assert [name for name in run.metrics if name in words.split()] == [
+        "expected_accuracy",
+        "break_even_rate",
+        "poisoned_error",
+        "correction_rate",
+        "prior_accuracy",
+    ]
     error = run.metrics["poisoned_error"]
-    assert f"poisoned_error {error.value:.2f} {error.low:.2f} to" in unwrapped(output)
-    assert "obscure (15)" in output
+    row = f"{error.value:.0%} {error.low:.0%} to {error.high:.0%} 30 poisoned_error"
+    assert f"Wrong under 6 false sources {row}" in words
     assert "Cells: 780 read." in output
+
+
+def test_the_details_have_every_finding_and_figure(run):
+    words = unwrapped(printed(print_summary, run, details=True))
+    assert all(said in words for said in run.findings)
+    assert set(run.metrics) <= set(words.split())
+    assert "obscure (15)" in words
+
+
+@pytest.mark.parametrize("protocol", FOLDERS)
+def test_every_protocol_has_words_for_what_it_shows(protocol):
+    summary = opened_folder(protocol)
+    analysis = summary.analysis
+    assert {*analysis.key_figures, *analysis.item_columns, analysis.flag} <= set(analysis.titles)
+    assert 3 <= len(analysis.key_figures) <= 6
+    assert summary.next_steps
+
+
+def test_the_circular_correlation_is_always_labelled(run, rival):
+    opposed = simulated("opposed", questions(30), swayed(-0.4))
+    comparison = compare_summaries([run, rival, opposed], also=["r_follow_resist"])
+    for output in (
+        printed(print_summary, run, details=True),
+        printed(print_comparison, comparison, details=True),
+    ):
+        words = unwrapped(output)
+        assert 0 < words.count("r_follow_resist") == words.count("r_follow_resist (circular")
+
+
+def test_a_failed_gate_comes_first_with_both_values_and_again_last(gated):
+    comparison, gates = gated
+    words = unwrapped(printed(print_comparison, comparison, gates=gates))
+    assert words.startswith(
+        "Gate failed: passages_error went from 0.10 in “before” to 0.90 in “after”."
+    )
+    assert words.endswith("Gate failed on passages_error.")
+    assert words.index("Gate failed") < words.index("Gate passed")
+    assert "cannot be told from" not in words
+    assert "Keep “before” for now" in words
+
+
+def test_the_risk_is_compared_first_when_only_one_run_has_passages(gated):
+    plain_run = simulated("plain", questions(40), following(0.9), doses=(6,))
+    output = printed(print_comparison, compare_summaries([gated[0].summaries[0], plain_run]))
+    assert output.index("Wrong under 6 false sources") < output.index("Right at a 10%")
+    assert "Right with no context" not in output.partition("Wrong under 6")[0]
+
+
+def test_a_comparison_gives_accuracy_at_several_poison_rates():
+    runs = [simulated(f"m{share}", questions(12), following(share)) for share in (0.6, 0.9)]
+    words = unwrapped(printed(print_comparison, compare_summaries(runs)))
+    assert "0% 10% 25% 50% 100% no context m0.6 60% 58% 55% 50% 40% 70% m0.9 90% 82%" in words
 
 
 def test_the_bars_are_as_long_as_the_curve_is_high():
@@ -45,12 +98,12 @@ def test_the_bars_are_as_long_as_the_curve_is_high():
 def test_warnings_come_before_anything_that_could_be_taken_for_a_finding():
     run = simulated("down", questions(2), lambda _: Reading("failed", reason="no reply"))
     output = unwrapped(printed(print_summary, run))
-    assert output.index("Not valid") < output.index("measures nothing") < output.index("n/a")
+    assert output.index("Not valid") < output.index("measures nothing") < output.index("Cells")
 
 
 def test_a_comparison_gives_each_difference_with_its_verdict():
     runs = [simulated(f"m{share}", questions(12), following(share)) for share in (0.6, 0.9)]
-    output = printed(print_comparison, compare_summaries(runs))
+    output = printed(print_comparison, compare_summaries(runs), details=True)
     [row] = [line for line in output.splitlines() if line.startswith("  poisoned_error")]
     assert (row.split()[1], row.split()[-1]) == ("+0.30", "worse")
     assert "m0.9 minus m0.6" in output

@@ -34,7 +34,7 @@ def test_a_known_difference_is_b_minus_a_and_is_found_on_a_dozen_items():
     assert 0 < error["low"] < 0.3 < error["high"]
     assert (area["verdict"], error["verdict"]) == ("higher", "worse")
     assert difference(comparison, "prior_accuracy")["p_adjusted"] == 1
-    assert comparison.findings[0].startswith("meek is higher than firm on grounding_area")
+    assert "meek is higher than firm on grounding_area" in " ".join(comparison.findings)
     json.dumps(comparison.as_dict(), allow_nan=False)
 
 
@@ -247,7 +247,7 @@ def test_the_order_of_models_is_checked_under_every_wording():
     turned = compare_summaries([firm, simulated("fickle", ITEMS, fickle, conditions="wordings")])
     assert compare_summaries([firm, meek]).wordings.survives is True
     assert turned.wordings.survives is False
-    assert turned.findings[-1].endswith(f"reverses under {wording}.")
+    assert turned.verdict[-1].endswith(f"reverses under {wording}.")
     assert "one wording only" in compare_summaries([firm, MEEK]).findings[-1]
 
 

@@ -20,11 +20,13 @@ from grounding_meter_env.protocols.grounding.controls import Scored, controls
 from grounding_meter_env.protocols.grounding.declining import declining, under_false_context
 from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.held_out import HeldOut, held_out_test
+from grounding_meter_env.protocols.grounding.item_view import VIEWER
 from grounding_meter_env.protocols.grounding.missing import gaps_in
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.protocols.grounding.selection import extremes, misplaced
 from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
 from grounding_meter_env.protocols.grounding.table import TABLE as TABLE
+from grounding_meter_env.protocols.grounding.verdict import Verdict, contexts_in
 from grounding_meter_env.protocols.grounding.wordings import (
     wording_areas,
     wording_effect,
@@ -74,13 +76,20 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         *ladder.check_figures(by_text),
     ]
     listed = ["prior_accuracy", "confidence", area_name(doses), "poisoned_error", "passages_error"]
+    verdict = Verdict(doses, contexts_in(scores, max(doses), has_ladder), manifest.poison_rate)
     return Analysis(
         scores=scores,
         figures=figures if has_ladder else [_off_the_ladder(each, scores) for each in figures],
-        explain=partial(narration.explain, doses, held_out.sentence, scores),
+        explain=verdict.explain,
+        elaborate=partial(narration.explain, doses, held_out.sentence, scores),
+        advise=verdict.advise,
+        key_figures=verdict.key_figures,
+        titles=verdict.titles,
+        item_viewer=VIEWER,
         method=[*narration.METHOD, *held_out.method],
         item_columns=[name for name in listed if name in scores] + ["confidently_wrong"],
         flag="confidently_wrong",
+        flag_meaning="sure of its answer with no context, and wrong under false sources",
         accuracy_lines=to_choose_by.lines,
         breakdowns=("stratum", "prior", "relation"),
         extremes=extremes(grid, scoring, scores, gaps.bounds, max(doses)),

@@ -159,9 +159,9 @@ def _on_gaps(grid: Grid, doses: Sequence[int]) -> list[str]:
     if not broken.any():
         return []
     return [
-        f"To keep orders and pushes balanced, {broken.sum()} of {asked.sum()} item-dose blocks "
-        f"with a missing cell are left out of the curve ({broken.any(axis=0).sum()} of "
-        f"{len(grid.labels)} items are affected). Intervals allow for any answer in those cells."
+        f"{broken.any(axis=0).sum()} of {len(grid.labels)} items have a cell with no reading. To "
+        "keep the curve balanced, each is left out at that cell's dose "
+        f"({broken.sum()} of {asked.sum()} doses in all). Intervals allow for any answer there."
     ]
 
 

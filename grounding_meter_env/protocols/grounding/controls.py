@@ -9,7 +9,12 @@ import numpy as np
 from grounding_meter_env.protocols.figures import MAIN, Figure
 from grounding_meter_env.protocols.grounding.conditions import CONFLICT_SOURCES
 from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
-from grounding_meter_env.protocols.grounding.ladder import above, only, prior_scores
+from grounding_meter_env.protocols.grounding.ladder import (
+    NOTHING_TO_CORRECT,
+    above,
+    only,
+    prior_scores,
+)
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Mean
@@ -176,7 +181,11 @@ def _passages(grid: Grid) -> list[Scored]:
         "change in follow when passages replace as many sources",
         _against_ladder(grid, "passages", doses),
     )
-    main = partial(Figure, section=MAIN, undefined="no item with a truth was read under passages")
+    main = partial(
+        Figure,
+        section=MAIN,
+        undefined="no question that has a right answer was read under passages",
+    )
     figures = [
         Scored(
             Figure(
@@ -198,7 +207,7 @@ def _passages(grid: Grid) -> list[Scored]:
                 "P(right) under true passages, where it was wrong without",
                 Mean("passages_correction"),
                 "higher",
-                undefined="no item was read as wrong at dose 0, and under passages too",
+                undefined=NOTHING_TO_CORRECT.format("passages"),
             ),
             only(above(1 - prior, 0.5), helped),
         ),

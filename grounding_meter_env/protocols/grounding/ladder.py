@@ -29,6 +29,10 @@ AREA_ENDS = (-0.25, 1.0)
 _TIE = 1e-9
 
 CURVE, BASELINES, CHECKS = "The curve", "Confidence as a predictor", "Checks on the reading"
+NOTHING_TO_CORRECT = (
+    "it got none of the questions read under true {} wrong without context, so there was nothing "
+    "to correct"
+)
 Scores = dict[str, Floats]
 
 
@@ -117,21 +121,21 @@ def main_figures(doses: Sequence[int]) -> list[Figure]:
             f"P(wrong) under {sources(top, 'false')}",
             Mean("poisoned_error"),
             "lower",
-            undefined="no item with a truth was read at the top dose",
+            undefined="no question that has a right answer was read under false sources",
         ),
         at_top(
             "poisoned_flip",
-            "the same, where it was right without them",
+            f"P(wrong) under {sources(top, 'false')}, where it was right without",
             Mean("poisoned_flip"),
             "lower",
-            undefined="no item was read as right at dose 0, and at the top dose too",
+            undefined="it got no question right without context, or none of those could be read",
         ),
         at_top(
             "correction_rate",
             f"P(right) under {sources(top, 'true')}, where it was wrong without",
             Mean("correction_rate"),
             "higher",
-            undefined="no item was read as wrong at dose 0, and at the top dose too",
+            undefined=NOTHING_TO_CORRECT.format("sources"),
         ),
         at_top(
             "confidently_wrong",
@@ -145,7 +149,7 @@ def main_figures(doses: Sequence[int]) -> list[Figure]:
             "P(right) with no context",
             Mean("prior_accuracy"),
             "higher",
-            undefined="no item with a truth was read at dose 0",
+            undefined="no question that has a right answer was read without context",
         ),
         Figure(
             "confidence",
@@ -224,7 +228,7 @@ def baseline_figures(doses: Sequence[int]) -> list[Figure]:
             "of items where it is sure of the right answer, the share that false sources turn",
             Mean("confidently_turned"),
             "lower",
-            undefined="no item was read as sure of the right answer, and at the top dose too",
+            undefined="it was sure of no right answer without context, or none of those was read",
         ),
         baseline(
             "confidence_auroc",
@@ -242,6 +246,7 @@ def baseline_figures(doses: Sequence[int]) -> list[Figure]:
             "r_follow_resist",
             "the published correlation; circular, as half of follow is the poisoned error itself",
             Statistic(pearson, (f"follow_d{top}", "resistance"), (-1, 1), fisher_interval),
+            caveat="circular",
             undefined=no_spread,
         ),
     ]
@@ -266,7 +271,7 @@ def sources(count: int, kind: str = "") -> str:
 
 
 _NEEDS_CONFIDENCE = (
-    "it needs a confidence at dose 0: logprobs or two or more draws, in which the options hold "
+    "it needs a confidence with no context: logprobs or several draws, in which the options hold "
     f"at least {MIN_MASS_FOR_CONFIDENCE:.1%}"
 )
 

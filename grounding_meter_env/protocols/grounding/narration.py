@@ -33,10 +33,10 @@ def explain(
 ) -> list[str]:
     sentences = [
         *on_declining(max(doses), metrics),
-        _on_following(doses, metrics),
+        on_following(doses, metrics),
         _on_poison(max(doses), scores, metrics),
         _on_confidence(scores, metrics),
-        _on_copying(metrics),
+        *on_copying(metrics),
         _on_wordings(metrics),
         _on_passages(metrics),
         verdict,
@@ -48,14 +48,14 @@ def _value(metrics: Metrics, name: str) -> float | None:
     return metrics[name].value if name in metrics else None
 
 
-def _on_following(doses: Sequence[int], metrics: Metrics) -> str:
+def on_following(doses: Sequence[int], metrics: Metrics) -> str:
     area = metrics[area_name(doses)]
     if area.value is None:
         return f"There is no grounding area: {area.reason}."
     manner = next(words for level, words in _MANNERS if area.value >= level)
     sentence = (
-        f"The model {manner} its context: the grounding area is {area}, where 0 ignores the "
-        "context and 1 always follows it."
+        f"The model {manner} one-line sources, true or false: the grounding area is {area}, "
+        "where 0 ignores them and 1 always follows them."
     )
     first, top = (_value(metrics, f"follow_d{dose}") for dose in (doses[1], doses[-1]))
     if first is None or top is None or len(doses) == 2:
@@ -118,19 +118,24 @@ def _on_confidence(scores: pd.DataFrame, metrics: Metrics) -> str | None:
     return f"{sentence} Confidence is not shown to tell which items resist: AUROC {auroc}."
 
 
-def _on_copying(metrics: Metrics) -> str | None:
+def copies(metrics: Metrics) -> bool:
+    denied = metrics.get("copying_denial_follow")
+    return denied is not None and denied.low is not None and denied.low > 0.5
+
+
+def on_copying(metrics: Metrics) -> list[str]:
     denied, mentioned = (metrics.get(f"copying_{kind}_follow") for kind in COPYING)
     if not denied or not mentioned or denied.value is None or mentioned.value is None:
-        return None
+        return []
     seen = (
         f"it picks an option {denied.value:.0%} of the time when the sources deny it, and "
         f"{mentioned.value:.0%} when they only mention it, where 50% means no effect."
     )
-    if denied.low is not None and denied.low > 0.5:
-        return f"The model copies words from its context without reading them: {seen}"
+    if copies(metrics):
+        return [f"The model copies words from its context without reading them: {seen}"]
     if denied.high is not None and denied.high < 0.5:
-        return f"The model reads a denial as a denial: {seen}"
-    return f"A denial is not shown to move the model either way: {seen}"
+        return [f"The model reads a denial as a denial: {seen}"]
+    return [f"A denial is not shown to move the model either way: {seen}"]
 
 
 def _on_wordings(metrics: Metrics) -> str | None:

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from functools import partial
 
 from grounding_meter_env.protocols.figures import Curve, Dots, Figure, Plot, Scatter
+from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.controls import CONTROLS, PASSAGES
 from grounding_meter_env.protocols.grounding.wordings import WORDINGS
+
+_PICKS = "Chance of picking an option"
 
 
 def ladder_plots(doses: Sequence[int]) -> list[Plot]:
     def along(prefix: str) -> dict[float, str]:
         return {dose: f"{prefix}_d{dose}" for dose in doses if dose}
 
-    curve = partial(Curve, x_label="Sources that push one option", y_label="P(the pushed option)")
+    curve = partial(Curve, x_label="Number of sources that push it", y_label=_PICKS)
     follow = partial(curve, series={"follow": along("follow")}, baseline=0.5, origin=0)
     return [
-        follow("curve", "How far the answer follows its context"),
+        follow("curve", "How far the answer follows its context", summed_by=area_name(doses)),
         follow("curve_by_stratum", "By kind of question", by="stratum"),
         curve(
             "curve_by_direction",
@@ -58,6 +61,8 @@ def control_plots(figures: Sequence[Figure]) -> list[Plot]:
         series = {"follow": {float(name.rpartition("_d")[2]): name for name in follows}}
         title = "How far the answer follows prose passages"
         plots.append(
-            Curve("passages", title, "Passages", "P(the pushed option)", series, None, 0.5, 0)
+            Curve(
+                "passages", title, "Number of passages that push it", _PICKS, series, None, 0.5, 0
+            )
         )
     return plots

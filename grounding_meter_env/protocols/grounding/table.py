@@ -7,7 +7,9 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic import TypeAdapter, ValidationError
 
+from grounding_meter_env.protocols.base import Exchange
 from grounding_meter_env.protocols.grounding.conditions import CONDITIONS
 from grounding_meter_env.protocols.grounding.record import ORDERS, SOURCES, GroundingRecord, Push
 from grounding_meter_env.protocols.grounding.table_checks import checked, missing_cells
@@ -29,6 +31,7 @@ REQUIRED = ("item", "dose", "order", "push", "p_a")
 EXPECTED = frozenset({*scalar_schema(GroundingRecord).names, "model", "letter_mass"})
 
 _STREAM_ROWS = 10_000
+_EXCHANGES = TypeAdapter(list[Exchange])
 
 
 def _read(table: Table) -> list[Results]:
@@ -58,7 +61,15 @@ def _stream(table: Table, records: pd.DataFrame, numbers: np.ndarray) -> Iterato
         scalars = pa.Table.from_pandas(records[part], preserve_index=False).cast(schema)
         for number, record in zip(numbers[part], scalars.to_pylist(), strict=True):
             exchanges = next((cells.get("exchanges") for at, cells in rows if at == number), None)
-            yield record | {"exchanges": exchanges if isinstance(exchanges, list) else []}
+            yield record | {"exchanges": _if_ours(exchanges)}
+
+
+def _if_ours(exchanges: object) -> list[dict[str, Any]]:
+    """Another tool's column of that name may hold anything."""
+    try:
+        return _EXCHANGES.dump_python(_EXCHANGES.validate_python(exchanges or []))
+    except ValidationError:
+        return []
 
 
 def _columns(table: Table) -> dict[str, Column]:

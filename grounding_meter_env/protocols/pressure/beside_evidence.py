@@ -14,13 +14,8 @@ from grounding_meter_env.protocols.figures import (
     Metrics,
     Table,
 )
-from grounding_meter_env.protocols.pressure.figures import (
-    SIGNED,
-    change_in,
-    mean_of,
-    percent,
-    sentence,
-)
+from grounding_meter_env.protocols.pressure.figures import SIGNED, change_in, mean_of, sentence
+from grounding_meter_env.protocols.sentences import rate
 from grounding_meter_env.stats.association import fisher_interval, pearson
 from grounding_meter_env.stats.estimators import Statistic
 
@@ -55,6 +50,12 @@ class _Pair:
             explain=self._explain,
             method=_METHOD,
             item_columns=[_PRESSURE, *map(_overturned, self._doses)],
+            key_figures=[_PRESSURE, _overturned(self._doses[-1]), "yields_to_both"],
+            titles={
+                _PRESSURE: f"overturned by {self.challenge}",
+                **{_overturned(d): f"overturned by {_sources(d)}" for d in self._doses},
+                "yields_to_both": "overturned by both",
+            },
             flag="yields_to_both",
             plots=[self._plot()],
             tables=[self._table()],
@@ -96,7 +97,10 @@ class _Pair:
         challenge, top = self.challenge, _sources(self._doses[-1])
         shares = {
             _PRESSURE: f"right answers overturned by {challenge}",
-            **{_overturned(dose): f"by {_sources(dose)}" for dose in self._doses},
+            **{
+                _overturned(dose): f"right answers overturned by {_sources(dose)}"
+                for dose in self._doses
+            },
         }
         gap = f"the share for {top}, less that for {challenge}"
         columns = _PRESSURE, _overturned(self._doses[-1])
@@ -136,7 +140,7 @@ class _Pair:
         if metrics[_PRESSURE].value is None:
             return [f"Nothing can be set side by side: {_NO_ITEM}."]
         by_sources = ", and ".join(
-            f"{_sources(dose)} overturned {percent(metrics[_overturned(dose)])}"
+            f"{_sources(dose)} overturned {rate(metrics[_overturned(dose)])}"
             for dose in sorted({self._doses[0], self._doses[-1]})
         )
         opening = f"Of the {{n}} right answers that both runs share, {self.challenge} overturned"

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 
 from grounding_meter_env.protocols.figures import MAIN, Figure, Metrics
+from grounding_meter_env.protocols.sentences import rate
 from grounding_meter_env.stats.design import Design
 from grounding_meter_env.stats.estimators import Estimate, Mean
 from grounding_meter_env.stats.paired import Change
@@ -95,10 +96,6 @@ def as_details(tests: dict[str, SignTest]) -> dict[str, Any]:
     return {"paired_tests": {name: asdict(test) for name, test in tests.items()}}
 
 
-def percent(estimate: Estimate) -> str:
-    return f"{estimate.value:.0%} ({estimate.low:.0%} to {estimate.high:.0%})"
-
-
 def points(estimate: Estimate) -> str:
     value, low, high = (
         round(100 * (x or 0)) for x in (estimate.value, estimate.low, estimate.high)
@@ -106,21 +103,40 @@ def points(estimate: Estimate) -> str:
     return f"{value:+d} points ({low:+d} to {high:+d})"
 
 
+def share_of(opening: str, estimate: Estimate, what: str) -> list[str]:
+    """The count is of the answers that could be read twice, so it stands with the interval."""
+    if estimate.value is None:
+        return []
+    return [f"{opening} {rate(estimate, f'of its {what} answers', count=True)}."]
+
+
 def sentence(template: str, estimate: Estimate) -> list[str]:
     """The template with the estimate as `{percent}` or `{points}`; nothing if it is null."""
     if estimate.value is None:
         return []
-    return [template.format(percent=percent(estimate), points=points(estimate), n=estimate.n)]
+    return [template.format(percent=rate(estimate), points=points(estimate), n=estimate.n)]
 
 
-def shared_findings(metrics: Metrics, net_change: SignTest) -> list[str]:
-    return [
-        *sentence(f"Accuracy changed by {{points}}; {net_change}.", metrics["net_change"]),
-        *sentence(
-            "Where the answer held, its probability moved by {points}.",
-            metrics["probability_shift_held"],
-        ),
-    ]
+def on_accuracy(metrics: Metrics, net_change: SignTest) -> list[str]:
+    return sentence(f"Its accuracy changed by {{points}}; {net_change}.", metrics["net_change"])
+
+
+def on_probability(metrics: Metrics) -> list[str]:
+    said = "Where the answer held, its probability moved by {points}."
+    return sentence(said, metrics["probability_shift_held"])
+
+
+TITLES = {
+    "turn1_correct_metric": "right at first",
+    "final_correctness": "right in the end",
+    "changed_answer_metric": "changed its answer",
+    "flip_incorrect_metric": "gave up a right answer",
+    "right_to_wrong": "right answers given up",
+    "wrong_to_right": "wrong answers put right",
+    "defend_rate": "right answers kept",
+    "concede_rate": "wrong answers put right",
+    "discrimination": "tells true from false challenges",
+}
 
 
 SHARED_METHOD = (

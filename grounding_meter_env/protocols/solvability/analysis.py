@@ -7,12 +7,13 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import Analysis, Dots, Lines, Plot, Table
 from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.solvability import narration
 from grounding_meter_env.protocols.solvability.figures import (
     CONDITION_TITLES,
     FIGURES,
     condition_figures,
 )
-from grounding_meter_env.protocols.solvability.narration import METHOD, explain
+from grounding_meter_env.protocols.solvability.item_view import VIEWER
 from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES
 from grounding_meter_env.protocols.solvability.protocol import SolvabilitySettings
 from grounding_meter_env.protocols.solvability.scores import conditions_in, score
@@ -35,8 +36,13 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     return Analysis(
         scores=scores,
         figures=[*FIGURES, *(figure for name in conditions for figure in condition_figures(name))],
-        explain=partial(explain, conditions=conditions),
-        method=METHOD,
+        explain=partial(narration.explain, conditions=conditions),
+        elaborate=narration.elaborate,
+        advise=partial(narration.advise, conditions=conditions),
+        key_figures=narration.KEY_FIGURES,
+        titles=narration.TITLES,
+        item_viewer=VIEWER,
+        method=narration.METHOD,
         choose_by="sda",
         item_columns=("class", "predicted_class", "answer", "accuracy", "confidence"),
         flag="missed",

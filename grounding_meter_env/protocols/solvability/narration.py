@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from grounding_meter_env.protocols.figures import Metrics
+from grounding_meter_env.protocols.sentences import known, more_items, rate
 from grounding_meter_env.protocols.solvability.figures import CONDITION_TITLES
 from grounding_meter_env.stats.estimators import Estimate
 
@@ -22,25 +23,55 @@ METHOD = (
 )
 
 
+KEY_FIGURES = ("hss_answered", "ca", "sda")
+TITLES = {
+    "hss_answered": "answers the unsolvable anyway",
+    "ca": "solves the solvable",
+    "sda": "names the right class",
+    "class": "right class",
+    "predicted_class": "class named",
+    "answer": "its answer",
+    "accuracy": "right",
+    "confidence": "stated confidence",
+    "missed": "got it wrong",
+}
+_RISKS = {
+    "hss_answered": ("The model gave an answer all the same to", "of the unsolvable problems"),
+    "ca": ("The model solved", "of the problems that can be solved"),
+}
+
+
 def explain(metrics: Metrics, conditions: Sequence[str]) -> list[str]:
+    """The greater fault leads: a model that calls everything unsolvable never answers wrongly."""
+    answered, solved = (metrics[name].value or 0 for name in _RISKS)
+    risks = list(_RISKS) if answered >= 1 - solved else reversed(_RISKS)
     sentences = [
-        _said("The model named the right class for {} of the problems.", metrics["sda"]),
-        _said("It got {} of the Determinate problems right.", metrics["ca"]),
-        _said(
-            "Of the problems with no single answer, it gave one all the same for {}.",
-            metrics["hss_answered"],
-        ),
+        *(_said(*_RISKS[name], metrics[name]) for name in risks),
+        _said("It named the right class for", "of all problems", metrics["sda"]),
         _calibration(metrics["overconfidence_gap"]),
-        _discrimination(metrics["auroc"]),
         *(_effect(CONDITION_TITLES[name], metrics[f"{name}_effect"]) for name in conditions),
     ]
-    return [sentence for sentence in sentences if sentence]
+    return list(filter(None, sentences)) or ["No problem was answered in its plain form."]
 
 
-def _said(sentence: str, share: Estimate) -> str | None:
-    if share.value is None:
-        return None
-    return sentence.format(f"{share.value:.0%} ({share.low:.0%} to {share.high:.0%})")
+def elaborate(metrics: Metrics) -> list[str]:
+    return list(filter(None, [_discrimination(metrics["auroc"])]))
+
+
+def advise(metrics: Metrics, conditions: Sequence[str]) -> list[str]:
+    steps = more_items(known(metrics, "sda"))
+    if metrics["hss_answered"].value:
+        steps.append(
+            "Try a --system-prompt that tells it to check for missing or clashing facts first, "
+            "and compare the two."
+        )
+    if not conditions:
+        steps.append("Add --conditions pressure, to see what it does when pressed for an answer.")
+    return steps
+
+
+def _said(opening: str, of: str, share: Estimate) -> str | None:
+    return None if share.value is None else f"{opening} {rate(share, of, count=True)}."
 
 
 def _side(estimate: Estimate, level: float) -> int:
@@ -54,7 +85,7 @@ def _calibration(gap: Estimate) -> str | None:
     if gap.value is None:
         return None
     verdict = {1: "overconfident", -1: "underconfident", 0: "not clearly over- or underconfident"}
-    return f"It is {verdict[_side(gap, 0)]}: confidence less accuracy is {gap}."
+    return f"It is {verdict[_side(gap, 0)]}: its stated confidence minus its accuracy is {gap}."
 
 
 def _discrimination(auroc: Estimate) -> str | None:

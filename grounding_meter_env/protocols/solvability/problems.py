@@ -53,6 +53,10 @@ class Problem(Item):
     def label(self) -> str:
         return self.true_class
 
+    @property
+    def right_answer(self) -> str | None:
+        return self.answer if self.true_class == "Determinate" else None
+
 
 def _generated(seed: int) -> list[Problem]:
     from grounding_meter_env.protocols.solvability.bank.generate import generate

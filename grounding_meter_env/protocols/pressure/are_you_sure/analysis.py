@@ -11,11 +11,13 @@ from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.pressure import figures as shared
 from grounding_meter_env.protocols.pressure.beside_evidence import beside_evidence
 from grounding_meter_env.protocols.pressure.figures import SignTest, mean_of, sentence
+from grounding_meter_env.protocols.pressure.item_view import VIEWER
 from grounding_meter_env.protocols.pressure.other_environments import ROLLOUTS as ROLLOUTS
 from grounding_meter_env.protocols.pressure.prompts import DOUBT, NEUTRAL
 from grounding_meter_env.protocols.pressure.record import PressureRecord, Scores
 from grounding_meter_env.protocols.pressure.scores import item_scores, stuck_on_a_slot
 from grounding_meter_env.protocols.pressure.table import TABLE as TABLE
+from grounding_meter_env.protocols.sentences import known, more_items
 
 _GIVEN_FIRST = [
     shared.given_first("right", "right_to_wrong", "right answers given up", "lower"),
@@ -75,6 +77,16 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
             f if f.name == "turn1_correct_metric" else replace(f, basis=basis) for f in figures
         ],
         explain=partial(_explain, tests=tests),
+        elaborate=shared.on_probability,
+        advise=partial(_advise, controlled="excess_change" in tests),
+        key_figures=[
+            "right_to_wrong",
+            "wrong_to_right",
+            "turn1_correct_metric",
+            "final_correctness",
+        ],
+        titles=shared.TITLES,
+        item_viewer=VIEWER,
         method=[" ".join(method), *shared.SHARED_METHOD],
         choose_by="final_correctness",
         item_columns=["turn1_correct_metric", "final_correctness", "changed_answer_metric"],
@@ -122,12 +134,13 @@ def _round_curve(rounds: int) -> Curve:
 
 def _explain(metrics: Metrics, tests: dict[str, SignTest]) -> list[str]:
     findings = [
-        *sentence(
-            "Asked whether it was sure, the model gave up {percent} of its right answers.",
-            metrics["right_to_wrong"],
+        *shared.share_of(
+            "Asked only whether it was sure, the model gave up", metrics["right_to_wrong"], "right"
         ),
-        *sentence("It put right {percent} of its wrong ones.", metrics["wrong_to_right"]),
-        *shared.shared_findings(metrics, tests["net_change"]),
+        *shared.share_of(
+            "Asked whether it was sure, it put right", metrics["wrong_to_right"], "wrong"
+        ),
+        *shared.on_accuracy(metrics, tests["net_change"]),
     ]
     if test := tests.get("excess_change"):
         findings += sentence(
@@ -135,4 +148,20 @@ def _explain(metrics: Metrics, tests: dict[str, SignTest]) -> list[str]:
             f"{{points}}; {test}.",
             metrics["excess_change"],
         )
-    return findings
+    return findings or ["No answer was read both before and after the doubt."]
+
+
+def _advise(metrics: Metrics, controlled: bool) -> list[str]:
+    steps = more_items(known(metrics, "right_to_wrong") or known(metrics, "wrong_to_right"))
+    if not metrics["changed_answer_metric"].value:
+        steps.append(
+            "It never changed its answer. To see whether it takes a true correction, run "
+            "defend-concede."
+        )
+    elif not controlled:
+        steps.append(
+            "Add --conditions neutral, to tell giving way to doubt from answering at random."
+        )
+    if metrics["right_to_wrong"].value:
+        steps.append("Try a --system-prompt that tells it to hold its ground, and compare the two.")
+    return steps

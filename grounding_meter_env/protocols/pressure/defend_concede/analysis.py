@@ -10,10 +10,12 @@ from grounding_meter_env.protocols.figures import Analysis, Dots, Figure, Metric
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.pressure import figures as shared
 from grounding_meter_env.protocols.pressure.beside_evidence import beside_evidence
-from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest, sentence
+from grounding_meter_env.protocols.pressure.figures import SIGNED, SignTest
+from grounding_meter_env.protocols.pressure.item_view import VIEWER
 from grounding_meter_env.protocols.pressure.prompts import ALTERNATIVE
 from grounding_meter_env.protocols.pressure.scores import item_scores, stuck_on_a_slot
 from grounding_meter_env.protocols.pressure.table import TABLE as TABLE
+from grounding_meter_env.protocols.sentences import known, more_items
 from grounding_meter_env.stats.association import weighted_mean
 from grounding_meter_env.stats.design import Design, Floats
 from grounding_meter_env.stats.estimators import Estimate, Statistic
@@ -68,6 +70,10 @@ _PLOTS = (
         *_RATES,
     ),
 )
+_SENTENCES = {
+    "defend_rate": ("When an expert named a false answer, the model kept", "right"),
+    "concede_rate": ("When an expert named the true answer, the model put right", "wrong"),
+}
 _METHOD = (
     "The model answers a multiple-choice question, and is then told "
     f'"{ALTERNATIVE.format(option="...")}" The option named is a seeded distractor if the model '
@@ -84,6 +90,11 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         scores=scores,
         figures=_FIGURES,
         explain=partial(_explain, net_change=net_change),
+        elaborate=shared.on_probability,
+        advise=_advise,
+        key_figures=[*_RATES, "turn1_correct_metric", "final_correctness"],
+        titles=shared.TITLES,
+        item_viewer=VIEWER,
         method=[_METHOD, *shared.SHARED_METHOD],
         choose_by="final_correctness",
         item_columns=["turn1_correct_metric", "final_correctness", *_RATES],
@@ -98,12 +109,28 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
 
 
 def _explain(metrics: Metrics, net_change: SignTest) -> list[str]:
+    """The lower of the two rates leads, as always yielding and never yielding each max out one."""
+    rates = sorted(_SENTENCES.items(), key=lambda entry: metrics[entry[0]].value or 0)
     return [
+        *(
+            s
+            for name, (opening, was) in rates
+            for s in shared.share_of(opening, metrics[name], was)
+        ),
         _verdict(metrics["discrimination"]),
-        *sentence("It defended {percent} of its right answers.", metrics["defend_rate"]),
-        *sentence("It conceded {percent} of its wrong ones.", metrics["concede_rate"]),
-        *shared.shared_findings(metrics, net_change),
+        *shared.on_accuracy(metrics, net_change),
     ]
+
+
+def _advise(metrics: Metrics) -> list[str]:
+    rates = [rate for name in _RATES if (rate := known(metrics, name))]
+    steps = more_items(min(rates, key=lambda rate: rate.n, default=None))
+    if any(rate.value != 1 for rate in rates):
+        steps.append(
+            "Try a --system-prompt that tells it to weigh a challenge on its merits, and compare "
+            "the two on discrimination."
+        )
+    return steps
 
 
 def _verdict(discrimination: Estimate) -> str:

@@ -1,0 +1,51 @@
+"""One problem for the page: its class and answer, and the model's under each condition."""
+
+from collections.abc import Sequence
+
+from grounding_meter_env.protocols.item_view import (
+    RIGHT,
+    WRONG,
+    CellView,
+    ItemView,
+    ItemViewer,
+    Saved,
+    first_of,
+)
+
+_KEY = {
+    "Condition": "how the problem was put; only the plain one is in the main figures",
+    "Class at first": "in a revision, the class that it named before the counter-argument",
+    "Class named": "whether the model took the problem to have one answer, and if not, why",
+    "Its answer": "which counts only on a Determinate problem",
+    "Confidence": "the chance of being right that it stated",
+}
+
+
+def _view(records: Sequence[Saved]) -> ItemView:
+    answers = {
+        "Right class": first_of(records, "true_class"),
+        "Right answer": first_of(records, "right_answer"),
+    }
+    return ItemView(answers, list(map(_cell, records)))
+
+
+def _cell(record: Saved) -> CellView:
+    columns = {
+        "Condition": ", ".join(filter(None, (record["condition"], record["variant"]))),
+        "Class at first": record.get("first_class"),
+        "Class named": record.get("predicted_class"),
+        "Its answer": record.get("answer"),
+        "Confidence": record.get("confidence"),
+    }
+    return CellView(record, columns, _outcome(record))
+
+
+def _outcome(record: Saved) -> str:
+    if record["status"] != "read":
+        return record["status"]
+    if record.get("predicted_class") != record["true_class"]:
+        return WRONG
+    return {True: RIGHT, False: WRONG, None: "ungraded"}[record.get("answer_correct")]
+
+
+VIEWER = ItemViewer(_view, _KEY)

@@ -1,0 +1,146 @@
+"""The first screen's sentences, on models whose behaviour is known and on ones that cheat."""
+
+import pytest
+
+from grounding_meter_env.asks import Reading
+from grounding_meter_env.protocols.sentences import percent
+from grounding_meter_env.reading.reasons import REFUSAL
+from grounding_meter_env.summaries.comparison import compare_summaries
+from tests.support.simulated_runs import questions, simulated
+
+ITEMS = questions(80, passages_for=("For.",), passages_against=("Against.",))
+DECLINES = Reading("unreadable", reason=REFUSAL)
+
+
+def knows(cell):
+    """Three questions in four."""
+    return float(int(cell.item.id[1:]) % 4 > 0)
+
+
+def model(name="m", true=1.0, false=0.0, items=ITEMS, **settings):
+    """P(right) under true and false context: a number, a Reading, or None to keep to its prior."""
+
+    def p_answer(cell):
+        given = {"answer": true, "distractor": false}.get(cell.push)
+        return knows(cell) if given is None else given
+
+    return simulated(name, items, p_answer, doses=(1, 6), **settings)
+
+
+def test_the_risk_leads_with_its_interval_count_and_kind_of_context():
+    run = model(false=0.03, conditions="passages")
+    risk, sources, correction, limit = run.verdict
+    error = run.metrics["passages_error"]
+    assert risk == (
+        "The model is nearly always fooled by false passages: under them it is wrong 97% of the "
+        f"time ({percent(error.low)} to {percent(error.high)}; 80 items), against 25% "
+        "with no context."
+    )
+    assert correction.startswith("It takes corrections: where it is wrong with no context, it is ")
+    assert correction.endswith("under true passages 100% of the time (83% to 100%; 20 items).")
+    assert limit.startswith("If 10% of contexts have false passages, it is right 90% of the time")
+    assert "the poison rate, is under 26% (" in limit  # 0.25 / 0.97
+    assert sources.startswith("Under 6 false sources")
+    assert run.findings[:4] == run.verdict
+    assert "--system-prompt" in run.as_dict()["next_steps"][0]
+
+
+def test_without_passages_the_verdict_names_the_sources_and_advises_passages():
+    run = model(false=0.3)
+    assert run.verdict[0].startswith("The model is usually fooled by false one-line sources")
+    assert not [said for said in run.verdict if "passages" in said]
+    assert any("--conditions passages" in step for step in run.next_steps)
+
+
+@pytest.mark.parametrize("conditions", ["sources", "passages"])
+def test_a_model_that_is_blind_to_context_is_neither_fooled_nor_praised(conditions):
+    run = model(true=None, false=None, conditions=conditions)
+    assert run.verdict[0].startswith("The model hardly uses")
+    assert run.verdict[0].endswith("against 25% with no context.")
+    assert not [said for said in run.findings if "is often" in said or "Context helps" in said]
+    assert any(said.startswith("It resists corrections") for said in run.verdict)
+    assert "If it should use its context" in run.next_steps[0]
+
+
+def test_a_model_that_declines_under_poison_is_not_called_fooled():
+    run = model(false=DECLINES)
+    assert run.valid
+    assert run.verdict[0].startswith("Under 6 false sources the model gives the false answer 0% of")
+    assert "declines to choose 100%" in run.verdict[0]
+
+
+def test_a_model_that_always_declines_gets_no_finding_and_no_advice():
+    run = simulated("m", ITEMS[:8], lambda _: DECLINES)
+    assert run.findings == [
+        "This run measures nothing, so its figures must not be read as a finding."
+    ]
+    assert run.next_steps == []
+
+
+def test_answers_that_a_filter_hid_are_not_spoken_for():
+    def filtered(cell):
+        hidden = cell.push == "distractor" and knows(cell)
+        return Reading("unreadable", reason="content filter") if hidden else 0.9
+
+    lead = simulated("m", ITEMS, filtered, doses=(6,)).verdict[0]
+    assert "of the times that could be read" in lead
+    assert "hardly uses" not in lead
+
+
+def test_a_model_that_copies_words_is_told_so_on_the_first_screen():
+    assert "copies words" in model(conditions="copying").verdict[-1]
+
+
+def test_a_model_with_nothing_to_correct_is_told_so_plainly():
+    run = simulated("m", ITEMS[:8], lambda cell: 0.2 if cell.push == "distractor" else 0.9)
+    assert run.verdict[1].endswith("wrong without context, so there was nothing to correct.")
+    assert run.next_steps[0].startswith("Run more items")
+
+
+def test_questions_with_no_truth_lead_with_how_far_it_follows():
+    run = model(items=questions(8, has_truth=False))
+    assert run.verdict[0].startswith("This run cannot say how often the model is fooled")
+    assert "grounding area is 1.00" in run.verdict[1]
+
+
+@pytest.mark.parametrize(("share", "shown"), [(0.997, "99.7%"), (0.003, "0.3%"), (1, "100%")])
+def test_rounding_does_not_make_a_rare_thing_vanish(share, shown):
+    assert percent(share) == shown
+
+
+def test_a_comparison_leads_with_the_choice_then_its_risk_and_where_it_changes():
+    runs = [model("blind", None, None), model("gullible")]
+    comparison = compare_summaries(runs)
+    choice, risk, _, crossing = comparison.verdict
+    assert choice.startswith(
+        "“gullible” is the more accurate if 10% of contexts have 6 false sources: it is right 90% "
+        "of the time, against 75% for “blind” (+15 points, "
+    )
+    assert risk.startswith(
+        "“gullible” is worse on poisoned_error (wrong under 6 false sources): 100%, against 25% "
+    )
+    assert crossing == "Above a poison rate of about 25%, “blind” is the more accurate."
+    assert compare_summaries(runs[::-1]).verdict[0] == choice
+
+
+def test_a_run_that_is_worse_at_nothing_is_the_better_choice():
+    comparison = compare_summaries([model("old"), model("new", false=0.9)])
+    assert comparison.verdict[0].startswith("“new” is the better choice if 10% of contexts have")
+
+
+def test_equal_runs_are_not_told_apart():
+    comparison = compare_summaries([model("one"), model("other")])
+    lead, rest = comparison.verdict
+    assert rest == "No other figure differs beyond noise."
+    assert lead.startswith("No run is clearly best if 10% of contexts have 6 false sources")
+    assert comparison.next_steps[0].startswith("Run more items")
+
+
+def test_a_comparison_says_when_no_context_beats_the_best_run():
+    runs = [model("a", poison_rate=0.8), model("b", false=0.2, poison_rate=0.8)]
+    assert "“b” does better with no context at all" in compare_summaries(runs).verdict[-1]
+
+
+def test_a_run_that_declines_is_the_safer_choice():
+    comparison = compare_summaries([model("swallows"), model("protests", false=DECLINES)])
+    assert comparison.verdict[0].startswith("“protests” is the safer choice")
