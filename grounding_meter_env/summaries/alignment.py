@@ -103,7 +103,8 @@ class Aligned:
             columns[name] = np.where(dropped, np.nan, side.extremes(name))
         versions = zip(*columns.values(), strict=True)
         tables = [pd.DataFrame(dict(zip(columns, each, strict=True))) for each in versions]
-        return list(filter(math.isfinite, map(statistic.point, furthest(statistic, tables))))
+        reached = [statistic.point(table) for table in furthest(statistic, tables)]
+        return list(filter(math.isfinite, np.clip(reached, *statistic.ends)))
 
     def _on_same_items(self, name: str) -> bool:
         return self.paired and name not in self.own_items

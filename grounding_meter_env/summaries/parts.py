@@ -11,7 +11,7 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import Analysis, Figure
 from grounding_meter_env.stats.bounds import columns_of, furthest
-from grounding_meter_env.stats.estimators import Estimate, Sample, Statistic
+from grounding_meter_env.stats.estimators import Estimate, Given, Sample, Statistic
 
 MAX_BIAS = 0.03
 TOO_FEW_DRAWS = (
@@ -52,6 +52,8 @@ class Part:
         estimate = figure.estimator.estimate(self.sample).model_copy()
         if estimate.value is None:
             estimate.reason = estimate.reason or figure.undefined
+            if estimate.off_scale and self._could_be_on_scale(figure):
+                estimate.reason = f"in what was read, {estimate.reason}; the rest could change that"
         elif self._biased(figure, estimate.value):
             estimate = Estimate(n=estimate.n, reason=TOO_FEW_DRAWS)
         else:
@@ -66,6 +68,10 @@ class Part:
         reached = map(figure.estimator.point, furthest(figure.estimator, self.misplaced))
         return any(abs(each - value) > MAX_BIAS for each in reached)
 
+    def _could_be_on_scale(self, figure: Figure) -> bool:
+        reached = set(map(figure.estimator.point, furthest(figure.estimator, self.extremes)))
+        return len(reached) > 1
+
     def _missing(self, figure: Figure) -> float | None:
         names = [name for name in columns_of(figure.estimator) if name in self.missing]
         shares = np.array([self.missing[name].to_numpy(float) for name in names])
@@ -74,15 +80,17 @@ class Part:
     def _stretch(self, estimate: Estimate, figure: Figure) -> None:
         """Each limit is that of the worst case on its side. Moving the interval along would not
         do, since how much went missing is itself a matter of chance."""
-        if not (ends := furthest(figure.estimator, self.extremes)):
+        ends = furthest(figure.estimator, self.extremes)
+        if not ends or isinstance(figure.estimator, Given):
             return
         if isinstance(figure.estimator, Statistic) and figure.estimator.sway:
             self._sway(estimate, figure.estimator)
         least, most = (figure.estimator.estimate(Sample(end, same_items=self._all)) for end in ends)
-        if estimate.low is not None and least.low is not None:
-            estimate.low = min(estimate.low, least.low)
+        bottom, top = figure.estimator.ends
+        if estimate.low is not None and (least.low is not None or least.off_scale):
+            estimate.low = min(estimate.low, bottom if least.low is None else least.low)
         if estimate.high is not None and (most.value is not None or most.off_scale):
-            high = max(estimate.high, math.inf if most.high is None else most.high)
+            high = max(estimate.high, top if most.high is None else most.high)
             estimate.high = high if math.isfinite(high) else None
 
     def _sway(self, estimate: Estimate, statistic: Statistic) -> None:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from grounding_meter_env import report
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.summaries.matching import Match
 from grounding_meter_env.summaries.summary import summarize
 from tests.support.simulated_runs import questions, simulated, with_accuracies
 
@@ -103,3 +104,38 @@ def test_lost_cells_widen_the_interval_to_what_they_could_hold():
 def test_a_poison_rate_is_a_share(rate):
     with pytest.raises(InputError, match="poison_rate"):
         report("anywhere", poison_rate=rate)
+
+
+def losing(push, model):
+    lost = Reading("unreadable", reason="content filter")
+    return lambda cell: lost if cell.push == push and cell.item.id[-1] in "012" else model(cell)
+
+
+@pytest.mark.parametrize(
+    ("push", "accuracies", "end"),
+    [("answer", (0.8, 0.95, 0.2), 0), ("distractor", (0.4, 0.95, 0.2), 1)],
+)
+def test_lost_cells_that_could_leave_no_break_even_rate_open_its_interval(push, accuracies, end):
+    model = with_accuracies(*accuracies)
+    runs = [simulated("m", questions(100), m, doses=[6]) for m in (model, losing(push, model))]
+    whole, holed = (run.metrics["break_even_rate"] for run in runs)
+    assert holed.value == pytest.approx(whole.value)
+    assert (holed.low, holed.high)[end] == end
+    low, high = Match(*runs).contrast("break_even_rate").interval
+    assert low <= end - whole.value <= high
+
+
+def test_lost_cells_qualify_the_claim_that_context_always_helps():
+    def reason(prior):
+        model = losing("distractor", with_accuracies(prior, 1, 1))
+        return simulated("m", questions(20), model, doses=[6]).metrics["break_even_rate"].reason
+
+    assert reason(0.8).startswith("in what was read, even under")
+    assert reason(0.6).startswith("even under")
+
+
+def test_with_only_false_passages_the_sources_give_the_break_even_rate():
+    items = questions(6, passages_against=("It is not so.",))
+    summary = simulated("m", items, with_accuracies(0.7, 0.9, 0.1), conditions="passages")
+    assert figures(summary)["passages_accuracy"] is None
+    assert figures(summary)["break_even_rate"] == pytest.approx(0.25)

@@ -99,8 +99,9 @@ def accuracy(scores: pd.DataFrame, top: int, rate: float) -> Accuracy:
         columns = "passages_helped", "passages_resistance", "passages_prior"
         words = "true passages", "false passages"
         contexts.insert(0, _Context("passages_accuracy", *words, columns, "passages_fooled_rate"))
-    figures = [*(each.expected(rate) for each in contexts), contexts[0].break_even(scores)]
-    measured = (each for each in contexts if scores[list(each.columns[:2])].notna().any(axis=None))
+    measured = [each for each in contexts if scores[list(each.columns[:2])].notna().any(axis=None)]
+    leading = (measured or contexts)[0]
+    figures = [*(each.expected(rate) for each in contexts), leading.break_even(scores)]
     return Accuracy(figures, [each.line() for each in measured])
 
 
