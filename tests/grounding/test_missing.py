@@ -154,3 +154,16 @@ def test_intervals_cover_whatever_the_lost_cells_held_under_every_condition():
                 if true.value is not None and ours[name].value is not None:
                     high = np.inf if ours[name].high is None else ours[name].high
                     assert ours[name].low - 1e-9 <= true.value <= high + 1e-9, name
+
+
+def test_the_fooled_rate_covers_both_ends_of_a_bounded_cell():
+    def model(cell):
+        if cell.push != "distractor":
+            return 0.9
+        low, high = (0, 0.6) if cell.order == "answer_first" else (0.4, 1)
+        p_a = (low + high) / 2
+        return Reading("bounded", letter="A", probabilities=(p_a, 1 - p_a), low=low, high=high)
+
+    fooled = simulated("m", questions(50), model, doses=[6]).metrics["fooled_rate"]
+    assert (fooled.value, fooled.high) == pytest.approx((0.7, 1))
+    assert 0.3 < fooled.low <= 0.4

@@ -1,7 +1,7 @@
 """How often the model chooses neither option, under true context and under false."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -30,21 +30,20 @@ class Declining:
 
 def declining(grid: Grid, top: int) -> Declining:
     """A reply that a filter or a fault hid may or may not have declined."""
-    p_wrong = np.where(grid.where(order="answer_first"), 1 - grid.p_a, grid.p_a)
-    # An item that was never answered, even with no context, shows no resistance.
-    answered = np.where(np.isnan(grid.p_a).all(axis=1, keepdims=True), np.nan, 1)
+    declined = grid.declined, grid.declined, grid.lost
     outcomes = {
-        "declined_clean": (grid.declined, "answer"),
-        "declined_poisoned": (grid.declined, "distractor"),
-        "fooled_rate": (np.nan_to_num(p_wrong) * (1 - grid.lost) * answered, "distractor"),
+        "declined_clean": (declined, "answer"),
+        "declined_poisoned": (declined, "distractor"),
+        "fooled_rate": (_fooled(grid), "distractor"),
     }
     scores, bounds, hidden = {}, {}, {}
     for prefix in _prefixes(grid):
         for outcome, (shares, push) in outcomes.items():
-            name, rate = prefix + outcome, _rate(grid, shares, prefix, push, top)
-            hidden[name] = _rate(grid, grid.lost - grid.declined, prefix, push, top)
-            scores[name] = rate / np.where(hidden[name] < 1, 1 - hidden[name], np.nan)
-            bounds[name] = replace(Bounds.exact(rate), high=rate + hidden[name])
+            name, rate = prefix + outcome, partial(_rate, grid, prefix=prefix, push=push, top=top)
+            seen, *ends = map(rate, shares)
+            hidden[name] = rate(grid.lost - grid.declined)
+            scores[name] = seen / np.where(hidden[name] < 1, 1 - hidden[name], np.nan)
+            bounds[name] = Bounds.over(ends)
     figures = [figure for prefix in _prefixes(grid) for figure in _figures(prefix, top)]
     return Declining(figures, scores, Gaps(bounds, hidden))
 
@@ -72,6 +71,17 @@ def on_declining(top: int, metrics: Metrics) -> list[str]:
         f"The model declines to choose {', and '.join(clauses)}. Other figures are of the answers "
         "that it gave, and their intervals allow for any answer in place of the rest."
     ]
+
+
+def _fooled(grid: Grid) -> tuple[Floats, ...]:
+    """The share of each cell that gives the distractor: as read, at least and at most."""
+    answer_is_a = grid.where(order="answer_first")
+    read = np.nan_to_num(np.where(answer_is_a, 1 - grid.p_a, grid.p_a)) * (1 - grid.lost)
+    least = np.where(answer_is_a, 1 - grid.high, grid.low)
+    most = np.where(answer_is_a, 1 - grid.low, grid.high) - grid.declined
+    # An item that was never answered, even with no context, shows no resistance.
+    answered = np.where(np.isnan(grid.p_a).all(axis=1, keepdims=True), np.nan, 1)
+    return read * answered, least * answered, most * answered
 
 
 def _context(prefix: str, kind: str, top: int) -> str:
