@@ -45,7 +45,8 @@ def recommend(
     if line is None:
         return Recommendation(best, metric, None, clear)
     rate = first.results.manifest.poison_rate
-    tied = [a for a in valid if a == best or (a not in beaten and lead[best, a] <= TIED)]
+    near = {label: TIED + _credit(run, metric) for label, run in valid.items()}
+    tied = [a for a in valid if a == best or (a not in beaten and lead[best, a] <= near[a])]
     if safest := _fooled_least(tied, matches, line.fooled):
         return Recommendation(safest, metric, rate, clear=False, fooled_less=True)
     return Recommendation(best, metric, rate, clear)
@@ -63,6 +64,13 @@ def _points(run: Summary) -> dict[str, float]:
     if (name := run.analysis.choose_by) and (value := run.metrics[name].value) is not None:
         points[name] = value
     return points
+
+
+def _credit(run: Summary, metric: str) -> float:
+    """The accuracy that it would gain if, under false context, no answer counted as half of a right
+    one: so it is worth giving up a right answer to avoid more than one false one."""
+    line = next(each for each in run.accuracy_lines if each.figure == metric)
+    return run.results.manifest.poison_rate * (line.when_false.missing or 0) / 2
 
 
 def _fooled_least(labels: Sequence[str], matches: Matches, fooled: str) -> str | None:

@@ -64,3 +64,17 @@ def test_an_invalid_run_is_never_recommended():
 
     assert recommended(a=always_a, b=GULLIBLE) is None
     assert recommended(0.9, a=always_a, b=GULLIBLE, c=with_accuracies(0.7, 1, 0.3))["model"] == "c"
+
+
+@pytest.mark.parametrize("declined_in_ten", [9, 10])
+@pytest.mark.parametrize(("resists", "model"), [(0.3, "declines"), (0.8, "answers")])
+def test_declining_beats_being_usually_fooled_but_not_usually_right(
+    declined_in_ten, resists, model
+):
+    def declines(cell):
+        if cell.push == "distractor" and int(cell.item.id[1:]) % 10 < declined_in_ten:
+            return Reading("unreadable", reason=NO_LETTER)
+        return GULLIBLE(cell)
+
+    found = recommended(answers=with_accuracies(0.7, 1, resists), declines=declines)
+    assert (found["model"], found["clear"]) == (model, False)
