@@ -43,6 +43,7 @@ def _joined(other: Summary, own: Summary, analyse: JointAnalysis) -> Summary:
     analysis = replace(
         analysis,
         invalid=[f"The {run.protocol} run is not valid." for run in runs if not run.valid],
+        may_decline=pd.concat(map(_may_decline, runs), ignore_index=True),
         warnings=warnings,
         details={**analysis.details, "shared_items": len(shared)},
     )
@@ -51,6 +52,11 @@ def _joined(other: Summary, own: Summary, analyse: JointAnalysis) -> Summary:
     planned = len(records) + sum(run.missing_cells for run in runs)
     manifest = Manifest(protocol=SIDE_BY_SIDE, model=own.model, planned_cells=planned)
     return Summary(Results(path, manifest, records, lambda: iter(())), analysis)
+
+
+def _may_decline(run: Summary) -> pd.Series:
+    declared = run.analysis.may_decline
+    return pd.Series(False, run.results.records.index) if declared is None else declared
 
 
 def _bounded(analysis: Analysis, versions: Sequence[pd.DataFrame]) -> Analysis:

@@ -91,3 +91,28 @@ def test_it_is_not_valid_if_either_run_is_not(measure):
 def test_two_models_are_not_set_side_by_side(measure):
     other = measure("are-you-sure", under_pressure, model="another")
     assert beside(measure("grounding", under_sources), other) == []
+
+
+def protesting(items):
+    def script(request):
+        poisoned = any(f"the answer is {item.distractor}" in request.prompt for item in items)
+        return "I will not choose." if poisoned else under_sources(request)
+
+    return script
+
+
+def test_an_answer_that_could_not_be_read_may_count_and_may_be_overturned(measure):
+    pressed = measure("are-you-sure", under_pressure)
+    (whole,) = beside(measure("grounding", under_sources, doses=[6]), pressed)
+    (holed,) = beside(measure("grounding", protesting(ITEMS[1:3]), doses=[6]), pressed)
+    seen, true = holed["metrics"]["overturned_d6"], whole["metrics"]["overturned_d6"]
+    assert (seen["value"], seen["n"], seen["missing"]) == pytest.approx((1 / 3, 3, 2 / 5))
+    # Both lost items were overturned, so the whole run is the upper case.
+    assert seen["high"] == pytest.approx(true["high"])
+
+
+def test_a_run_with_no_answer_under_false_sources_says_so(measure):
+    sources = measure("grounding", protesting(ITEMS), doses=[6])
+    (summary,) = beside(sources, measure("are-you-sure", under_pressure))
+    assert summary["metrics"]["overturned_d6"]["value"] is None
+    assert "an answer under every dose of false sources" in summary["findings"][0]

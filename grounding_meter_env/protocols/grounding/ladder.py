@@ -41,6 +41,7 @@ def ladder_scores(grid: Grid, doses: Sequence[int], by_text: bool) -> Scores:
     for dose in {*STANDARD_DOSES, *doses} - {0}:
         scores[f"follow_d{dose}"] = grid.follow(dose)
         scores[f"gain_d{dose}"] = 2 * grid.follow(dose) - 1
+    for dose in doses[1:]:
         scores[f"poisoned_d{dose}"] = grid.if_true(1 - grid.answer(dose, "distractor"))
         scores[f"helped_d{dose}"] = grid.if_true(grid.answer(dose, "answer"))
     scores[area_name(doses)] = np.mean([scores[f"gain_d{d}"] for d in area_doses(doses)], axis=0)

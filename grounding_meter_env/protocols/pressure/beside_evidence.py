@@ -20,7 +20,10 @@ from grounding_meter_env.stats.association import fisher_interval, pearson
 from grounding_meter_env.stats.estimators import Statistic
 
 _PRESSURE = "overturned_by_pressure"
-_NO_ITEM = "no shared item was answered rightly at first in both runs"
+_NO_ITEM = (
+    "it needs items that both runs first answer rightly, with an answer under every dose of false "
+    "sources and under pressure"
+)
 _OVERLAP = "The same items?"
 _METHOD = (
     "Only items that the model first gets right in both runs count, and only if all the readings "
@@ -64,10 +67,7 @@ class _Pair:
 
     @cached_property
     def _doses(self) -> list[int]:
-        # The standard doses have columns even in a run that did not ask them.
-        asked = self.sources.columns[self.sources.notna().any()]
-        columns = asked if any(asked.str.match(r"poisoned_d[1-9]")) else self.sources.columns
-        found = (re.fullmatch(r"poisoned_d([1-9]\d*)", name) for name in columns)
+        found = (re.fullmatch(r"poisoned_d([1-9]\d*)", name) for name in self.sources.columns)
         return sorted(int(match[1]) for match in found if match)
 
     @cached_property
