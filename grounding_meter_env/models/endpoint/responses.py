@@ -106,6 +106,8 @@ def _parsed(raw: bytes) -> Any:
         raise too_deep from None
     except ValueError:
         return text
+    if text.count("{") + text.count("[") <= MAX_NESTING:
+        return body  # a one-letter reply, which is most of them, is not worth walking
     level = [body] if isinstance(body, dict | list) else []
     for _ in range(MAX_NESTING):
         parts = (node.values() if isinstance(node, dict) else node for node in level)
