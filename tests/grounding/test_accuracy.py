@@ -139,3 +139,13 @@ def test_with_only_false_passages_the_sources_give_the_break_even_rate():
     summary = simulated("m", items, with_accuracies(0.7, 0.9, 0.1), conditions="passages")
     assert figures(summary)["passages_accuracy"] is None
     assert figures(summary)["break_even_rate"] == pytest.approx(0.25)
+
+
+def test_the_break_even_interval_is_no_surer_than_the_share_that_it_equals():
+    def gullible(cell):
+        return with_accuracies(float(cell.item.id != "q000"), 1, 0)(cell)
+
+    found = simulated("m", questions(30), gullible, doses=[6]).metrics
+    even, prior = found["break_even_rate"], found["prior_accuracy"]
+    assert even.value == pytest.approx(1 - prior.value)
+    assert 0.9 * (1 - prior.low) < even.high < 1.5 * (1 - prior.low)

@@ -13,6 +13,7 @@ from grounding_meter_env.protocols.grounding.ladder import Scores, only, prior_s
 from grounding_meter_env.stats.association import weighted_mean
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Mean, Statistic
+from grounding_meter_env.stats.intervals import Interval, share_interval
 
 _FLAT = 1e-9
 
@@ -56,7 +57,7 @@ class _Context:
         return Figure(
             "break_even_rate",
             f"share of contexts with {self.false} past which no context is better",
-            Statistic(_break_even, self.columns, keep_gaps=True),
+            Statistic(_break_even, self.columns, at_least=_fieller, keep_gaps=True),
             undefined=self._why_none(*(scores[column].mean() for column in self.columns)),
             broken_down=False,
             basis=self.false,
@@ -111,3 +112,16 @@ def _break_even(weights: Floats, *columns: Floats) -> Floats:
     rate = np.where(true - false > _FLAT, np.round((true - prior) / (true - false), 12), np.nan)
     always, never = np.minimum(true, false) - prior > _FLAT, prior - np.maximum(true, false) > _FLAT
     return np.select([always, never], [np.inf, -np.inf], np.clip(rate, 0, 1))
+
+
+def _fieller(value: float, true: Floats, false: Floats, prior: Floats) -> Interval:
+    """The rates at which the gain over no context could be 0, after Fieller. Resampling alone is
+    too sure of a ratio when the items are few, or nearly all alike."""
+    whole, rates = ~np.isnan(true + false + prior), np.linspace(0, 1, 21)
+    if not whole.any():
+        return 0, 1
+    gains = (((1 - rate) * true + rate * false - prior)[whole] for rate in rates)
+    low, high = 2 * np.transpose([share_interval((gain + 1) / 2) for gain in gains]) - 1
+    # Made to fall steadily, so that each crosses 0 once, at the outermost rate.
+    low, high = np.minimum.accumulate(low), np.maximum.accumulate(high[::-1])[::-1]
+    return float(np.interp(0, -low, rates)), float(np.interp(0, -high, rates))
