@@ -18,7 +18,7 @@ from grounding_meter_env.summaries.comparison import (
     directed_figures,
     unknown_figure,
 )
-from grounding_meter_env.summaries.differences import Difference, family
+from grounding_meter_env.summaries.differences import Difference, NotCompared, family
 from grounding_meter_env.summaries.matching import Match
 from grounding_meter_env.summaries.numbers import counted, interval_of, number, value_of
 
@@ -74,10 +74,7 @@ def gate(comparison: Comparison, name: str, margin: float | None = None) -> Gate
     alpha = ALPHA / len(later)
     verdicts = [
         *(each.not_worse(alpha) if margin is None else each.within(margin) for each in trials),
-        *(
-            _Verdict("not comparable", f"{name} of {each.b} cannot be compared: {each.reason}.")
-            for each in skipped
-        ),
+        *(_not_compared(each, comparison) for each in skipped),
     ]
     told = _unfit(comparison) or [each for each in verdicts if each.cause] or verdicts
     shown = told[0].difference.as_dict() if told[0].difference else {}
@@ -90,6 +87,17 @@ def gate(comparison: Comparison, name: str, margin: float | None = None) -> Gate
         cause=told[0].cause,
         items_needed=told[0].items_needed,
         **{key: value for key, value in shown.items() if key in Gate.model_fields},
+    )
+
+
+def _not_compared(skipped: NotCompared, comparison: Comparison) -> _Verdict:
+    name = skipped.metric
+    for label in (skipped.b, skipped.a):
+        if (own := comparison.runs[label].metrics.get(name)) and own.n == 0 and own.missing:
+            lost = f"{own.missing:.0%} of its cells in {label} gave no answer"
+            return _Verdict("missing cells", f"{name} cannot be compared: it is null, as {lost}.")
+    return _Verdict(
+        "not comparable", f"{name} of {skipped.b} cannot be compared: {skipped.reason}."
     )
 
 
@@ -120,7 +128,9 @@ class _Trial:
             return self._said("worse", f"{d.b} is worse than {d.a}", f"That is past {allowed}.")
         claim = f"{d.b} may be worse than {d.a} by more than {allowed}"
         hidden = self._worse_end(d.contrast.possible) - loss
-        if hidden > 1e-9 and (hidden >= margin or loss < margin <= loss + hidden):
+        # Were the loss only noise, the missing cells would have that much more room to hide one.
+        if_equal = hidden + max(loss, 0) * (self._lost.b if self._lost else 0)
+        if hidden > 1e-9 and (if_equal >= margin or loss < margin <= loss + hidden):
             return self._said("missing cells", claim, self._on_hidden(hidden, margin))
         if needed := self._items_needed(d.contrast, margin):
             provided = "if the difference holds"

@@ -231,3 +231,16 @@ def test_when_all_pass_the_gate_is_the_first(tables):
     found = compare(*tables, fail_if_worse=["prior_accuracy", "poisoned_error"], margin=0.5)
     assert found["gate"] == found["gates"][0]
     assert found["gate"]["passed"]
+
+
+@pytest.mark.parametrize("margin", [0.05, None])
+def test_a_candidate_with_no_answer_at_all_fails_for_its_missing_cells(margin):
+    found = between(BASELINE, fooled("new", lambda n: UNREAD), margin=margin)
+    assert (found.passed, found.cause) == (False, "missing cells")
+    assert "100% of its cells in new gave no answer" in found.reason
+
+
+def test_more_items_are_not_asked_for_when_most_cells_are_missing():
+    runs = fooled("old", lambda n: 0.7), fooled("new", lambda n: UNREAD if n % 10 else 0.95)
+    found = between(*runs, margin=0.05)
+    assert (found.cause, found.items_needed) == ("missing cells", None)
