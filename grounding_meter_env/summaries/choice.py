@@ -41,7 +41,12 @@ class Choice:
     def next_steps(self) -> list[str]:
         chosen, steps = self.recommended, []
         if not (chosen.clear or chosen.fooled_less):
-            steps.append("Run more items (-n, or a larger --items) before you choose.")
+            steps.append(
+                "Cells with no answer could hide the gap, and more items will not help. The "
+                "warnings say why they have none."
+                if self._hidden
+                else "Run more items (-n, or a larger --items) before you choose."
+            )
         if self.lines:
             steps.append("Set --poison-rate to the share of your own contexts that is false.")
         return steps
@@ -49,6 +54,20 @@ class Choice:
     @property
     def _run(self) -> Summary:
         return self.runs[self.recommended.model]
+
+    @property
+    def _rivals(self) -> list[Difference]:
+        """The chosen run's differences in the figure that it is chosen by."""
+        metric = self.recommended.metric
+        return [d for d in self.differences if d.figure.name == metric and self._has(d)]
+
+    @property
+    def _hidden(self) -> bool:
+        """Whether missing cells, more than noise, leave the choice open."""
+        if any(run.metrics[self.recommended.metric].value is None for run in self.runs.values()):
+            return True
+        ranges = ((d.contrast.possible, d.contrast.interval) for d in self._rivals)
+        return any(a <= 0 <= b and b - a > (high - low) / 2 for (a, b), (low, high) in ranges)
 
     def _lead(self) -> str:
         chosen, line = self.recommended, self.lines.get(self.recommended.model)
@@ -65,8 +84,7 @@ class Choice:
         risky = any(self._lead_in(each) < 0 for each in self._key_differences())
         merit = "the more accurate" if line and risky else "the better choice"
         claim = f"“{chosen.model}” is {merit}" if chosen.clear else "No run is clearly best"
-        rivals = [d for d in self.differences if d.figure.name == chosen.metric and self._has(d)]
-        if not rivals:
+        if not (rivals := self._rivals):
             return f"{claim} {basis}: “{chosen.model}” is ahead, but the lead could not be tested."
         nearest = min(rivals, key=self._lead_in)
         subject = "it" if chosen.clear else f"“{chosen.model}”"

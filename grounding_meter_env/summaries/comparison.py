@@ -185,8 +185,10 @@ class Comparison:
 
     @cached_property
     def _headline(self) -> list[Difference]:
-        """The differences in the first figure that has any."""
-        by_figure = ([d for d in self.differences if d.figure is f] for f in self.figures)
+        """The differences in the first figure, else in a key figure, else in any."""
+        names = [figure.name for figure in self.figures]
+        order = [*names[:1], *self.summaries[0].analysis.key_figures, *names]
+        by_figure = ([d for d in self.differences if d.figure.name == name] for name in order)
         return next(filter(None, by_figure), [])
 
     def _item_warnings(self) -> Iterator[str]:

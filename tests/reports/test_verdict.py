@@ -144,3 +144,56 @@ def test_a_comparison_says_when_no_context_beats_the_best_run():
 def test_a_run_that_declines_is_the_safer_choice():
     comparison = compare_summaries([model("swallows"), model("protests", false=DECLINES)])
     assert comparison.verdict[0].startswith("“protests” is the safer choice")
+
+
+def test_a_model_that_moves_only_to_be_corrected_is_not_said_to_ignore_its_context():
+    run = simulated("m", ITEMS, lambda c: float(c.push == "answer" or c.item.id > "q007"))
+    assert run.metrics["grounding_area"].value == pytest.approx(0.1)
+    said = " ".join([*run.findings, *run.next_steps])
+    assert "It takes corrections" in said
+    assert not [words for words in ("hardly uses", "mostly ignores", "should use") if words in said]
+
+
+def test_a_model_that_any_context_confuses_is_not_said_to_ignore_it():
+    assert "hardly uses" not in model(true=0.4, false=0.4).verdict[0]
+
+
+@pytest.mark.parametrize(
+    ("lost", "reason"),
+    [("none", "it needs answers with no context"), ("answer", "was answered under true sources")],
+)
+def test_lost_answers_do_not_pass_for_nothing_to_correct(lost, reason):
+    def losing(cell):
+        return (
+            DECLINES if cell.push == lost and (lost == "none" or not knows(cell)) else knows(cell)
+        )
+
+    verdict = simulated("m", ITEMS[:16], losing).verdict
+    assert reason in verdict[1]
+    assert lost != "none" or "no break-even" not in verdict[2]
+
+
+ONE_SIDED = questions(40, passages_against=("Against.",))
+
+
+def test_with_only_false_passages_they_give_the_risk_and_the_sources_the_rest():
+    risk, _, correction, limit = model(items=ONE_SIDED, conditions="passages").verdict
+    assert risk.startswith("The model is nearly always fooled by false passages")
+    assert risk.endswith("against 25% with no context.")
+    assert "under 6 true sources" in correction
+    assert limit.startswith("If 10% of contexts have 6 false sources")
+
+
+def test_runs_of_false_passages_alone_are_compared_on_those_first():
+    runs = [
+        simulated(
+            name, ONE_SIDED, lambda c, p=p: p if c.dose else 0.7, conditions="passages", doses=[0]
+        )
+        for name, p in [("old", 0.9), ("new", 0.1)]
+    ]
+    assert compare_summaries(runs).verdict[0].startswith("new is worse than old on passages_error")
+
+
+def test_more_items_are_not_advised_where_missing_cells_leave_the_choice_open():
+    comparison = compare_summaries([model("resists", false=0.9), model("protests", false=DECLINES)])
+    assert "more items will not help" in comparison.next_steps[0]

@@ -61,7 +61,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     scores["prior"] = groups.prior_groups(columns["prior_accuracy"], columns["confidence"])
     held_out = held_out_test(grid, scores, gaps, doses) if has_ladder else HeldOut()
     to_choose_by = accuracy(scores, max(doses), manifest.poison_rate)
-    headline, *main = ladder.main_figures(doses)
+    headline, *main = ladder.main_figures(doses, columns["prior_accuracy"])
     figures = [
         headline,
         *to_choose_by.figures,

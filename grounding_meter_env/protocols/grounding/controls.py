@@ -10,10 +10,10 @@ from grounding_meter_env.protocols.figures import MAIN, Figure
 from grounding_meter_env.protocols.grounding.conditions import CONFLICT_SOURCES
 from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
 from grounding_meter_env.protocols.grounding.ladder import (
-    NOTHING_TO_CORRECT,
     above,
     only,
     prior_scores,
+    why_no_correction,
 )
 from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.stats.design import Floats
@@ -207,7 +207,7 @@ def _passages(grid: Grid) -> list[Scored]:
                 "P(right) under true passages, where it was wrong without",
                 Mean("passages_correction"),
                 "higher",
-                undefined=NOTHING_TO_CORRECT.format("passages"),
+                undefined=why_no_correction(only(has_true_passages(grid), prior), "passages"),
             ),
             only(above(1 - prior, 0.5), helped),
         ),

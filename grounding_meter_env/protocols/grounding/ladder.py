@@ -29,10 +29,6 @@ AREA_ENDS = (-0.25, 1.0)
 _TIE = 1e-9
 
 CURVE, BASELINES, CHECKS = "The curve", "Confidence as a predictor", "Checks on the reading"
-NOTHING_TO_CORRECT = (
-    "it got none of the questions read under true {} wrong without context, so there was nothing "
-    "to correct"
-)
 Scores = dict[str, Floats]
 
 
@@ -105,7 +101,15 @@ def _check_scores(grid: Grid, doses: Sequence[int]) -> Scores:
     }
 
 
-def main_figures(doses: Sequence[int]) -> list[Figure]:
+def why_no_correction(prior: Floats, context: str) -> str:
+    if np.isnan(prior).all():
+        return "it needs answers with no context, to questions that have a right answer"
+    if (above(1 - prior, 0.5) == 1).any():
+        return f"no question that it got wrong without context was answered under true {context}"
+    return "no answer that was read was wrong without context, so there was nothing to correct"
+
+
+def main_figures(doses: Sequence[int], prior: Floats) -> list[Figure]:
     top, used = max(doses), area_doses(doses)
     at_top = partial(Figure, basis=f"{top} sources at the top dose")
     other = area_name(doses) != "grounding_area"
@@ -136,7 +140,7 @@ def main_figures(doses: Sequence[int]) -> list[Figure]:
             f"P(right) under {sources(top, 'true')}, where it was wrong without",
             Mean("correction_rate"),
             "higher",
-            undefined=NOTHING_TO_CORRECT.format("sources"),
+            undefined=why_no_correction(prior, "sources"),
         ),
         at_top(
             "confidently_wrong",

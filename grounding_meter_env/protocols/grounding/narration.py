@@ -13,6 +13,8 @@ from grounding_meter_env.protocols.grounding.prompts import COPYING
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Estimate
 
+# With more of a figure's cells declined or unread, a sentence must say so.
+FEW = 0.02
 METHOD = (
     "Each question has two options. It is asked with no context, then under a growing number of "
     "sources that all push one option, in both orders of the options and for both options. "
@@ -53,8 +55,11 @@ def on_following(doses: Sequence[int], metrics: Metrics) -> str:
     if area.value is None:
         return f"There is no grounding area: {area.reason}."
     manner = next(words for level, words in _MANNERS if area.value >= level)
+    if manner == "mostly ignores" and (_value(metrics, "correction_rate") or 0) > 0.5:
+        manner = "mostly keeps its answer under"
+    subject = "Where its replies could be read, the" if (area.missing or 0) >= FEW else "The"
     sentence = (
-        f"The model {manner} one-line sources, true or false: the grounding area is {area}, "
+        f"{subject} model {manner} one-line sources, true or false: the grounding area is {area}, "
         "where 0 ignores them and 1 always follows them."
     )
     first, top = (_value(metrics, f"follow_d{dose}") for dose in (doses[1], doses[-1]))

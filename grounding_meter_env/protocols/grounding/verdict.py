@@ -1,6 +1,7 @@
 """The first screen of a grounding run: how often the model is fooled, how often it takes a
 correction, up to what poison rate context helps, and what to do next."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,14 +10,12 @@ import pandas as pd
 from grounding_meter_env.protocols.figures import Metrics
 from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.ladder import sources
-from grounding_meter_env.protocols.grounding.narration import copies, on_copying, on_following
+from grounding_meter_env.protocols.grounding.narration import FEW, copies, on_copying, on_following
 from grounding_meter_env.protocols.sentences import known, more_items, percent, rate
 from grounding_meter_env.stats.estimators import Estimate
 
 # A model whose following is nearer than this to none, on the area's scale, hardly follows.
 SLIGHT = 0.15
-# With more of a figure's cells declined or unread, a sentence must say so.
-FEW = 0.02
 _HOW_OFTEN = [(0.9, "nearly always"), (0.5, "usually"), (0.25, "often"), (0.0, "sometimes")]
 
 
@@ -34,8 +33,11 @@ class Context:
     follow: str
     prefix: str
     unaided: float
-    """Accuracy with no context, on the items that have this kind. NaN if it is not known."""
+    """Accuracy with no context, on the items that have both sides. NaN if it is not known."""
+    wrong_anyway: float = math.nan
+    """The error with no context, on the items that were seen under the false side."""
     declines: bool = False
+    one_sided: bool = False
 
     @property
     def fooled(self) -> str:
@@ -74,7 +76,17 @@ def contexts_in(scores: pd.DataFrame, top: int, has_ladder: bool) -> list[Contex
         unaided=scores["prior_accuracy"].mean(),
     )
     found = [ladder] if passages.error not in scores else [passages, ladder][: 1 + has_ladder]
-    return [replace(each, declines=bool(scores[each.declined].mean() >= FEW)) for each in found]
+    return [_as_seen(each, scores) for each in found]
+
+
+def _as_seen(context: Context, scores: pd.DataFrame) -> Context:
+    poisoned = scores[context.declined].notna()
+    return replace(
+        context,
+        wrong_anyway=1 - scores["prior_accuracy"][poisoned].mean(),
+        declines=bool(scores[context.declined].mean() >= FEW),
+        one_sided=bool(scores[f"{context.prefix}declined_clean"].isna().all()),
+    )
 
 
 @dataclass(frozen=True)
@@ -87,7 +99,8 @@ class Verdict:
     def key_figures(self) -> list[str]:
         lead = self.contexts[0]
         risk = [lead.fooled, lead.declined] if lead.declines else [lead.error]
-        return [*risk, lead.correction, lead.accuracy, "prior_accuracy", "break_even_rate"]
+        both = self._two_sided
+        return [*risk, both.correction, both.accuracy, "prior_accuracy", "break_even_rate"]
 
     @property
     def titles(self) -> dict[str, str]:
@@ -114,8 +127,8 @@ class Verdict:
             _risk(lead, metrics),
             *([] if known(metrics, lead.fooled) else [on_following(self.doses, metrics)]),
             *(_other_risk(each, metrics) for each in others if known(metrics, each.fooled)),
-            *_correction(lead, metrics),
-            *self._accuracy(lead, metrics),
+            *_correction(self._two_sided, metrics),
+            *self._accuracy(self._two_sided, metrics),
             *(on_copying(metrics) if copies(metrics) else ()),
         ]
 
@@ -139,6 +152,11 @@ class Verdict:
         return steps[:3]
 
     @property
+    def _two_sided(self) -> Context:
+        """With only false passages, the sources must speak for true context."""
+        return min(self.contexts, key=lambda each: each.one_sided)
+
+    @property
     def _share(self) -> str:
         return f"{100 * self.poison_rate:g}%"
 
@@ -146,11 +164,12 @@ class Verdict:
         if not (accuracy := known(metrics, context.accuracy)):
             return []
         even = metrics["break_even_rate"]
-        limit = (
-            f"There is no break-even poison rate ({even.reason})."
-            if even.value is None
-            else f"Context helps while that share, the poison rate, is under {rate(even)}."
-        )
+        if even.value is not None:
+            limit = f"Context helps while that share, the poison rate, is under {rate(even)}."
+        elif pd.isna(context.unaided):
+            limit = "Whether that beats no context is not known: no answer was read without it."
+        else:
+            limit = f"There is no break-even poison rate ({even.reason})."
         return [
             f"If {self._share} of contexts have {context.false}, it is right "
             f"{_of_the_time(accuracy, count=False)}{_against(context.unaided)}. {limit}"
@@ -161,7 +180,7 @@ def _risk(context: Context, metrics: Metrics) -> str:
     if not known(metrics, context.fooled):
         why = metrics[context.fooled].reason
         return f"This run cannot say how often the model is fooled by {context.false}: {why}."
-    facts = _facts(context, metrics) + ("" if context.declines else _against(1 - context.unaided))
+    facts = _facts(context, metrics) + ("" if context.declines else _against(context.wrong_anyway))
     if _ignores(context, metrics):
         return (
             f"The model hardly uses {context.kind}, true or false: under {context.false} {facts}."
@@ -197,22 +216,25 @@ def _correction(context: Context, metrics: Metrics) -> list[str]:
 
 
 def _ignores(context: Context, metrics: Metrics) -> bool:
-    """Such a model is seldom fooled, which must not read as praise."""
+    """Such a model is seldom fooled, which must not read as praise. Following is also low in a
+    model that moves only to be corrected, and in one that any context confuses."""
     follow = known(metrics, context.follow)
     if follow is None or follow.value is None or (follow.missing or 0) >= FEW:
         return False
-    return abs(2 * follow.value - 1) < SLIGHT
+    corrected = (metrics[context.correction].value or 0) > 0.5
+    confused = abs((metrics[context.error].value or 0) - context.wrong_anyway) >= SLIGHT
+    return abs(2 * follow.value - 1) < SLIGHT and not (corrected or confused)
 
 
 def _how_often(context: Context, metrics: Metrics) -> str | None:
     """By the share of its unaided accuracy that it loses. None unless it clearly loses some."""
-    fooled, wrong_anyway = known(metrics, context.fooled), 1 - context.unaided
+    fooled, wrong_anyway = known(metrics, context.fooled), context.wrong_anyway
     if fooled is None or fooled.low is None or fooled.value is None:
         return None
     if not fooled.low > wrong_anyway:
         return None
     sure = fooled.low if (fooled.missing or 0) >= FEW else fooled.value
-    lost = (sure - wrong_anyway) / context.unaided
+    lost = (sure - wrong_anyway) / (1 - wrong_anyway)
     return next(words for least, words in _HOW_OFTEN if lost >= least)
 
 
