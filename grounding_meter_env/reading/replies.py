@@ -50,6 +50,11 @@ def is_blank(choice: Reply) -> bool:
     )
 
 
+def is_empty(reply: Reply) -> bool:
+    """Whether it is a chat completion in which no choice has any text, or a reason for that."""
+    return {written(choice).reason for choice in choices_of(reply)} == {EMPTY}
+
+
 def written(choice: Reply) -> Reading:
     """The text of one choice without its thinking, or why there is none."""
     message = _message(choice)

@@ -9,6 +9,7 @@ from grounding_meter_env.asks import Who
 from grounding_meter_env.calls import Call, Chat, Reply, Send
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.protocols.base import Key
+from grounding_meter_env.reading.replies import is_empty
 from grounding_meter_env.runs.lines import Appender, damaged, is_key, read_lines
 
 _FORMAT_1_FIELDS = ("messages", "brief", "logprobs", "letters", "draws", "options")
@@ -22,7 +23,8 @@ class Journal:
             cell, call, reply = map(entry.get, ("cell", "call", "reply"))
             if not (is_key(cell) and isinstance(call, str) and isinstance(reply, dict)):
                 raise damaged(path, number, "it should hold a cell, a call and a reply")
-            if (key := tuple(entry["cell"])) not in finished:
+            # An empty reply is asked for again, so it must not be replayed.
+            if (key := tuple(entry["cell"])) not in finished and not is_empty(reply):
                 self._saved.setdefault(key, {})[call] = reply
 
     def replies_held(self, key: Key) -> int:

@@ -5,7 +5,7 @@ from grounding_meter_env.models.endpoint.responses import Fault
 from grounding_meter_env.models.endpoint.transport import Body
 from grounding_meter_env.reading.answers import answer_in
 from grounding_meter_env.reading.reasons import EMPTY
-from grounding_meter_env.reading.replies import written
+from grounding_meter_env.reading.replies import is_empty, written
 from grounding_meter_env.reading.tokens import Position, positions_of
 from grounding_meter_env.secrets import MASK
 
@@ -41,13 +41,12 @@ class HollowWatch:
             if needs_logprobs or not self.least_certain:
                 self._learn(body, real)
             return
-        said = written(choice)
-        if said.reason == EMPTY and all(written(c).reason == EMPTY for c in reply["choices"]):
+        if is_empty(reply):
             usage = reply.get("usage")
             wrote = isinstance(usage, dict) and usage.get("completion_tokens")
             raise Hollow(EMPTY, reply, may_be_real=bool(wrote))
         # Logprobs matter only where a letter was written. They are removed where they spell a key.
-        text = said.text or ""
+        text = written(choice).text or ""
         if not needs_logprobs or MASK in text or not answer_in(text, _ANY_OPTIONS):
             return
         if positions:

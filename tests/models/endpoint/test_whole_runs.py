@@ -119,6 +119,24 @@ def test_prompts_that_alone_get_hollow_replies_are_asked_again_on_resume(measure
     assert len(server.requests) == 8
 
 
+def test_empty_draws_are_asked_again_and_not_replayed_from_the_journal(measure):
+    def all_empty(reply, request):
+        for choice in reply["choices"]:
+            choice["message"]["content"] = ""
+
+    def script(request):
+        if "Source 6" in request.prompt:
+            return edited(known_model, all_empty)(request)
+        return error(400, "No.") if "Source 5" in request.prompt else known_model(request)
+
+    sampled = {"n": 1, "read": "sample", "samples": 2}
+    with serve(script) as server:
+        cells = measure(server, **sampled)["cells"]
+        assert (cells["unreadable"], cells["failed"]) == (4, 4)  # failures keep the journal
+        server.script = known_model
+        assert measure(server, **sampled)["cells"]["read"] == GRID
+
+
 @pytest.mark.parametrize(("listed", "most_extra"), [(1, 8), (20, 8 * 12)])
 def test_a_model_that_is_certain_of_some_prompts_is_believed(measure, folder, listed, most_extra):
     certain = edited(known_model, only_the_chosen_token)
