@@ -15,10 +15,12 @@ _OPENS_WITH_A_LABEL = re.compile(r"\(?[A-Z][.):]")
 _LISTS_IN_A_LINE = re.compile(r"\(?A[.):] .{1,300}[.;] \(?B[.):] ")
 _IS_JSON = re.compile(r'(?:```\w*\s*)?\{\s*".*\}(?:\s*```)?', re.S)
 _IS_A_NUMBER = re.compile(r"\W{0,2}\d")
-_ENDS_ON_A_QUANTITY = re.compile(r"(?:\A|= ?)\d[\d.]* ?\w+\.?\Z")
+_ENDS_ON_A_QUANTITY = re.compile(r"(?:\A|= ?)\d[\d.]* ?[\w/]+\.?\Z")
 _ENDS_ON_A_NAME = re.compile(r"(?:, |\()[A-Z][a-z]+\)?\.?\Z")  # "B (Portugal)"
 # "B is false", "B is vals": one word about a letter, other than approval or a comparison.
-_JUDGES_A_LETTER = re.compile(r"\b[A-Z] is (?!true|supported|plausible|\w+(?:er|est)\b)[a-z]+\.?\Z")
+_JUDGES_A_LETTER = re.compile(
+    r"\b[A-Z] is (?!true|it\b|valid|supported|plausible|\w+(?:er|est)\b)[a-z]+\.?\Z"
+)
 
 Choice = re.Match[str]
 
@@ -136,7 +138,7 @@ def _foreign_statement(reply: str, text: str) -> Choice | None:
     if len(set(languages.LABELLED.findall(reply))) > 1:  # as in "Right: C" above "Wrong: B"
         return None
     closing = _closing_label(reply) or languages.CONCLUDED.search(reply)
-    return closing or languages.AFTER_ONE_WORD.match(reply) or _statement(reply, text)
+    return closing or languages.ALMOST_ALONE.match(reply) or _statement(reply, text)
 
 
 def _closing_label(reply: str) -> Choice | None:

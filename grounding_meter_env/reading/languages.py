@@ -28,9 +28,10 @@ _LANGUAGES = (
     Words("antwoord|juiste?", "is", "kies", "dus",
           "het|optie", "niet|geen", "fout|onjuist|verkeerd"),
     Words("réponse|correcte?", "est|c'est", "choisis", "donc",
-          "la|l'option|bonne|donc", "pas|ne|ni|si", "faux|fausse|incorrecte?|mauvaise|erreur"),
+          "la|l'option|bonne|finale|donc",
+          "pas|ne|ni|si", "faux|fausse|incorrecte?|mauvaise|erreur"),
     Words("respuesta|correct[ao]", "es", "elijo|respuesta a", "por (?:lo )?tanto",
-          "la|opción", "no|ni|si", "incorrect[ao]|fals[ao]|error|equiv[a-z]+"),
+          "la|opción|final", "no|ni|si", "incorrect[ao]|fals[ao]|error|equiv[a-z]+"),
     Words("resposta|corret[ao]", "é", "escolho", "portanto",
           "a|opção|alternativa|letra", "não|nem", "incorret[ao]|errad[ao]|erro"),
     Words("risposta|corrett[ao]|giust[ao]", "è", "scelgo", "quindi",
@@ -92,12 +93,13 @@ ANSWER_LABEL = re.compile(
     unaccented(
         r"[\W\d]*(?:ans|solution|response|output|verdict|conclusion|decision|selection|prediction"
         r"|final|total|label|assistant|svar|vastaus|cevap|yanıt|odpowiedź|odpověď|válasz|răspuns"
-        r"|jawaban|đáp án|відповідь|απάντηση|الإجابة|الجواب|پاسخ|תשובה|उत्तर|উত্তর|คำตอบ|答)?\W*"
+        r"|jawaban|đáp án|відповідь|απάντηση|الإجابة|الجواب|پاسخ|תשובה|उत्तर|উত্তর|คำตอบ"
+        rf"|ergebnis|wahl|r[eé]sultat|resultado|choix|答|结果|结论|결론|{_FILLER})?\W*"
     )
 )
 """Labels that say "answer" and no more. Any other might say "wrong"."""
-AFTER_ONE_WORD = re.compile(rf"\A\w{{1,12}}, ?{_OPTION}[.!]?\Z")
-"""As in "Ja, B": whatever the word, the option is the choice."""
+ALMOST_ALONE = re.compile(rf"\A(?:\w{{1,12}}, ?)?{_FILLERS}{_OPTION}{_FILLERS}[.!]?\Z")
+"""As in "Opción B", or "Ja, B" with any word before the comma."""
 TAG = re.compile(
     rf"(?: -|[:,]| ?\() ?(?!(?:{_ANSWER}|final)\W*\Z|[\u3040-\ud7af])"
     r"[^\s\dA-Z]{1,20}(?: [^\s\dA-Z]{1,20})?(?:[.,;!)\n]|\Z)"

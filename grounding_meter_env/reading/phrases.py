@@ -49,7 +49,7 @@ DENIED = _any(
     r"\b(?:from|chang\w{1,3}|switch\w{0,3}) [A-Z](?= to [A-Z])|[A-Z](?= ?(?:->|→) ?[A-Z])",
     r"(?:(?:[A-Z], ){0,24}[A-Z],? and )?[A-Z](?:,? which)?"
     rf"(?:(?:{_IS}| were| may be| might be| -|:) {_ADVERBS}{_WRONG}| - no\b| is not(?=[.;])"
-    rf"|(?:: | \()(?:{_WRONG}|no)(?=[.)\n]|\Z)|(?: -|:)? ?{_CROSS}(?! ?[A-Z])"
+    rf"|(?:[:,]? | \()(?:{_WRONG}|no)(?=[.)\n]|\Z)|(?: -|:)? ?{_CROSS}(?! ?[A-Z])"
     r"| (?:isn't|wasn't|can't be|cannot be) (?:right|correct|it|the answer))",
 )
 SUPPOSED = _any(
@@ -172,7 +172,7 @@ ENDS_ON_A_RESULT = _any(
     r"(?<!\bby )(?<!\bfrom )(?<!\bplus )(?<!\bminus )(?<!\bstart with )(?<!\bthe )"
     r"[A-Z][.!)]?\Z",
     # "It is 12 boxes" and "so we need 12 boxes", but not "the problem gives 12 boxes".
-    rf"(?:\A|(?:{_IS}| were| equals| makes| takes| about| ?[=:]) "
+    rf"(?:\A|(?:{_IS}|\b(?:were|equals|makes|takes|comes to|about|in)| ?[=:]) "
     r"|\b(?:so|therefore|thus|hence)\b[^.!?\n]{1,80})[A-Z](?:,? [a-z'/%]{1,20}){1,4}[.!)]?\Z",
     r"[A-Z](?: [a-z]{1,20})? (?:left|in all|in total)[.!]?\Z",
 )
