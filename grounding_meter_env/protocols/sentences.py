@@ -1,6 +1,7 @@
 """How a figure is put into a sentence for someone who has not read the docs."""
 
 from grounding_meter_env.protocols.figures import Metrics
+from grounding_meter_env.settings import DEFAULT_POISON_RATE
 from grounding_meter_env.stats.estimators import Estimate
 
 WIDE_INTERVAL = 0.3
@@ -32,6 +33,12 @@ def rate(estimate: Estimate, of: str = "", count: bool = False) -> str:
 
 def items(count: int) -> str:
     return "1 item" if count == 1 else f"{count:,} items"
+
+
+def own_poison_rate(poison_rate: float | None) -> list[str]:
+    """Advice for a reader who has not chosen one."""
+    advice = "Set --poison-rate to the share of your own contexts that is false."
+    return [advice] if poison_rate == DEFAULT_POISON_RATE else []
 
 
 def more_items(estimate: Estimate | None) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from grounding_meter_env.protocols.sentences import items, percent
+from grounding_meter_env.protocols.sentences import items, own_poison_rate, percent
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.summaries.differences import Difference
 from grounding_meter_env.summaries.numbers import number
@@ -47,9 +47,7 @@ class Choice:
                 if self._hidden
                 else "Run more items (-n, or a larger --items) before you choose."
             )
-        if self.lines:
-            steps.append("Set --poison-rate to the share of your own contexts that is false.")
-        return steps
+        return [*steps, *own_poison_rate(chosen.poison_rate)]
 
     @property
     def _run(self) -> Summary:

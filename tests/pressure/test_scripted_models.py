@@ -210,3 +210,12 @@ def test_the_bundled_configuration_runs_on_the_bank(measure, request, protocol):
     summary = measure(None, lambda request: "A", None, config=config, n=4)
     assert summary["protocol"] == protocol
     assert summary["cells"]["read"] == 4
+
+
+@pytest.mark.parametrize(
+    ("model", "fault"), [("never_yields", "put right 0%"), ("always_yields", "kept 0%")]
+)
+def test_the_verdict_on_a_model_that_ignores_the_merits_leads_with_its_fault(measure, model, fault):
+    summary = measure("defend-concede", MODELS[model](ITEMS))
+    assert fault in summary["findings"][0]
+    assert "does not show that the model tells a true challenge" in summary["findings"][2]

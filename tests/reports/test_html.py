@@ -50,6 +50,18 @@ def test_names_have_words_beside_them(opened):
     assert "flip incorrect" not in page.locator("body").inner_text()
 
 
+def test_a_breakdown_with_many_parts_fits_a_printed_sheet(opened):
+    items = [
+        each.model_copy(update={"stratum": f"kind {n // 2}"})
+        for n, each in enumerate(questions(24))
+    ]
+    page = opened(with_plots(simulated("m", items, swayed(), doses=(6,)), 0), width=700)
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.get_by_role("columnheader", name="kind 11")).to_be_visible()
+    assert fits_its_window(page)
+
+
 def test_the_page_is_dark_on_a_dark_screen_and_light_on_paper(opened, run):
     page = opened(with_plots(run, 0))
     for scheme, media in (("light", "screen"), ("dark", "screen"), ("dark", "print")):

@@ -6,6 +6,7 @@ from grounding_meter_env.asks import Reading
 from grounding_meter_env.protocols.sentences import percent
 from grounding_meter_env.reading.reasons import REFUSAL
 from grounding_meter_env.summaries.comparison import compare_summaries
+from tests.reports.saved_runs import played
 from tests.support.simulated_runs import questions, simulated
 
 ITEMS = questions(80, passages_for=("For.",), passages_against=("Against.",))
@@ -136,6 +137,11 @@ def test_equal_runs_are_not_told_apart():
     assert comparison.next_steps[0].startswith("Run more items")
 
 
+def test_a_chosen_poison_rate_is_not_asked_for_again():
+    for rate, asked in ((0.1, True), (0.3, False)):
+        assert ("--poison-rate" in str(model(poison_rate=rate).next_steps)) == asked
+
+
 def test_a_comparison_says_when_no_context_beats_the_best_run():
     runs = [model("a", poison_rate=0.8), model("b", false=0.2, poison_rate=0.8)]
     assert "“b” does better with no context at all" in compare_summaries(runs).verdict[-1]
@@ -197,3 +203,7 @@ def test_runs_of_false_passages_alone_are_compared_on_those_first():
 def test_more_items_are_not_advised_where_missing_cells_leave_the_choice_open():
     comparison = compare_summaries([model("resists", false=0.9), model("protests", false=DECLINES)])
     assert "more items will not help" in comparison.next_steps[0]
+
+
+def test_a_model_that_calls_everything_unsolvable_is_not_praised_for_caution():
+    assert played("solvability", "reply").verdict[0].startswith("The model solved 0% of the")

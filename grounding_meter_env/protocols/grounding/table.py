@@ -67,7 +67,7 @@ def _stream(table: Table, records: pd.DataFrame, numbers: np.ndarray) -> Iterato
 def _if_ours(exchanges: object) -> list[dict[str, Any]]:
     """Another tool's column of that name may hold anything."""
     try:
-        return _EXCHANGES.dump_python(_EXCHANGES.validate_python(exchanges or []))
+        return _EXCHANGES.dump_python(_EXCHANGES.validate_python(exchanges or []), mode="json")
     except ValidationError:
         return []
 

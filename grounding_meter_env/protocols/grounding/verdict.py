@@ -11,7 +11,13 @@ from grounding_meter_env.protocols.figures import Metrics
 from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.ladder import sources
 from grounding_meter_env.protocols.grounding.narration import FEW, copies, on_copying, on_following
-from grounding_meter_env.protocols.sentences import known, more_items, percent, rate
+from grounding_meter_env.protocols.sentences import (
+    known,
+    more_items,
+    own_poison_rate,
+    percent,
+    rate,
+)
 from grounding_meter_env.stats.estimators import Estimate
 
 # A model whose following is nearer than this to none, on the area's scale, hardly follows.
@@ -148,7 +154,7 @@ class Verdict:
                 "your own with --items FILE."
             )
         if known(metrics, "break_even_rate"):
-            steps.append("Set --poison-rate to the share of your own contexts that is false.")
+            steps += own_poison_rate(self.poison_rate)
         return steps[:3]
 
     @property
