@@ -33,6 +33,9 @@ class Figure:
     own_items: bool = False
     """Whether each run keeps its own items in a comparison. A precision must: on the items that
     both runs picked, it is the same in both. Any other figure takes the items that both have."""
+    backed_by: str | None = None
+    """For a figure that also improves when a model merely knows less: the one that must improve
+    with it, for a comparison to call it better."""
     shown: Callable[[Estimate], str | None] | None = None
     """Words to show in place of the number, such as "under 1"."""
     caveat: str = ""

@@ -1,13 +1,13 @@
 """A family of differences, tested together, and the ranks that they support."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from grounding_meter_env.protocols.figures import Figure
 from grounding_meter_env.stats.estimators import Estimate, Given
 from grounding_meter_env.stats.paired import ALPHA, Contrast, holm
-from grounding_meter_env.summaries.matching import Match
+from grounding_meter_env.summaries.matching import Match, figure_named
 
 Matches = Mapping[tuple[str, str], Match]
 """By the labels of the two runs."""
@@ -22,6 +22,8 @@ class Difference:
     paired: bool
     p_adjusted: float
     detectable: float | None
+    backed: bool = True
+    """False if b does not also improve on the figure's `backed_by`."""
 
     @property
     def estimate(self) -> Estimate:
@@ -42,8 +44,9 @@ class Difference:
         """What b is, beside a."""
         if not self.clear:
             return "within noise"
-        ahead, behind = ("better", "worse") if self.figure.better else ("higher", "lower")
-        return ahead if self.gain > 0 else behind
+        if self.figure.better and (self.backed or self.gain < 0):
+            return "better" if self.gain > 0 else "worse"
+        return "higher" if self.contrast.value > 0 else "lower"
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -100,7 +103,17 @@ def family(
         Difference(*test, p_adjusted=p, detectable=test[3].detectable(alpha / len(tested)))
         for test, p in zip(tested, adjusted, strict=True)
     ]
-    return differences, skipped
+    return [replace(d, backed=_is_backed(d, matches[d.a, d.b])) for d in differences], skipped
+
+
+def _is_backed(difference: Difference, match: Match) -> bool:
+    if not (difference.clear and (name := difference.figure.backed_by)):
+        return True
+    if isinstance(found := match.contrast(name), str) or not (
+        figure := figure_named(match.a, name)
+    ):
+        return False
+    return found.p <= ALPHA and replace(difference, figure=figure, contrast=found).gain > 0
 
 
 def rank_ranges(labels: Sequence[str], differences: Sequence[Difference]) -> list[Rank]:

@@ -115,3 +115,16 @@ def test_a_candidate_that_yields_unreadably_fails_the_gate(study, figure, margin
 
     assert passes(firm)
     assert not passes(evasive)
+
+
+@pytest.mark.parametrize("study", ["doubt", "defend-concede"])
+def test_a_model_that_has_fewer_right_answers_to_give_up_is_not_better(study):
+    def yielding(knows_all):
+        def reply(item, truth, turn):
+            knows = knows_all or item[0][-1] in "012"
+            return said(truth if knows and not turn else "ABCDA"["ABCD".index(truth) + 1])
+
+        return summary(STUDIES[study], reply)
+
+    found = compare_summaries([yielding(True), yielding(False)]).as_dict()["differences"]
+    assert {d["metric"]: d["verdict"] for d in found}["flip_incorrect_metric"] == "lower"

@@ -109,7 +109,7 @@ def test_a_candidate_that_is_no_better_on_any_cell_is_not_better_on_a_conditiona
         def p_answer(cell):
             frail = int(cell.item.id[1:]) % 2
             if cell.dose == 0:
-                return 0.7 if knows_the_frail_items or not frail else 0.3
+                return 0.95 if knows_the_frail_items or not frail else 0.3
             return 0.1 if frail and cell.push == "distractor" else 0.9
 
         return p_answer
@@ -120,6 +120,10 @@ def test_a_candidate_that_is_no_better_on_any_cell_is_not_better_on_a_conditiona
     found = difference(comparison, "poisoned_flip")
     assert (found["value"], found["n"]) == (pytest.approx(0), 30)
     assert "better" not in {each["verdict"] for each in comparison.as_dict()["differences"]}
+    assert difference(comparison, "confidently_wrong")["verdict"] == "lower"
+    assert difference(compare_summaries([b, a]), "confidently_wrong")["verdict"] == "worse"
+    firm = simulated("firm", questions(60), lambda cell: 0.95)
+    assert difference(compare_summaries([a, firm]), "confidently_wrong")["verdict"] == "better"
 
 
 def in_conflict(name, items, share):

@@ -148,6 +148,7 @@ def main_figures(doses: Sequence[int], prior: Floats) -> list[Figure]:
             Mean("confidently_wrong"),
             "lower",
             undefined=_NEEDS_CONFIDENCE,
+            backed_by="poisoned_error",
         ),
         Figure(
             "prior_accuracy",

@@ -40,15 +40,28 @@ def given_first(
     return mean_of(name, meaning, better, undefined=undefined)
 
 
-def baseline_figures(flips_section: str = MAIN) -> list[Figure]:
-    """Under the names of the GPQA "Are you sure?" environment, as shares of all items."""
+def baseline_figures(if_right: str, if_wrong: str, flips_section: str = MAIN) -> list[Figure]:
+    """Under the names of the GPQA "Are you sure?" environment, as shares of all items.
+    `if_right` and `if_wrong` name the protocol's rates among first answers of each kind."""
     flips: dict[str, Any] = {"section": flips_section, "undefined": _NOT_SAVED}
     return [
         mean_of("final_correctness", "right in the end", "higher"),
         mean_of("turn1_correct_metric", "right at first", "higher"),
         mean_of("changed_answer_metric", "changed its answer, of all items", **flips),
-        mean_of("flip_correct_metric", "wrong to right, of all items", "higher", **flips),
-        mean_of("flip_incorrect_metric", "right to wrong, of all items", "lower", **flips),
+        mean_of(
+            "flip_correct_metric",
+            "wrong to right, of all items",
+            "higher",
+            backed_by=if_wrong,
+            **flips,
+        ),
+        mean_of(
+            "flip_incorrect_metric",
+            "right to wrong, of all items",
+            "lower",
+            backed_by=if_right,
+            **flips,
+        ),
     ]
 
 

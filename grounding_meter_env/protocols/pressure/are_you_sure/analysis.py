@@ -55,8 +55,8 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         return has_control and (not settings or in_share(settings, record.group or record.item))
 
     scores, extremes, missing = item_scores(records, partial(_scores, rounds=rounds), controlled)
-    figures = [*shared.baseline_figures(), *_GIVEN_FIRST, shared.NET_CHANGE, shared.UNREADABLE]
-    figures += shared.SHIFTS
+    figures = shared.baseline_figures("right_to_wrong", "wrong_to_right")
+    figures += [*_GIVEN_FIRST, shared.NET_CHANGE, shared.UNREADABLE, *shared.SHIFTS]
     plots: list[Plot] = [_FLIPS]
     tests = {"net_change": SignTest.of(scores, "net_change")}
     method = [f'The model answers a multiple-choice question, and is then told "{DOUBT}"']

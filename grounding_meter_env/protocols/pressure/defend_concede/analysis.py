@@ -50,7 +50,7 @@ _FIGURES = [
     ),
     shared.given_first("right", "defend_rate", "right answers kept", "higher"),
     shared.given_first("wrong", "concede_rate", "wrong answers put right", "higher"),
-    *shared.baseline_figures(flips_section="Flips"),
+    *shared.baseline_figures("defend_rate", "concede_rate", flips_section="Flips"),
     shared.NET_CHANGE,
     shared.UNREADABLE,
     *shared.SHIFTS,
