@@ -32,6 +32,8 @@ class Layout:
     derive: Callable[[Row], Cells] = lambda row: {}
     """The fields that no column holds as they are."""
     private: bool = False
+    unnest: Callable[[Row], Iterable[Cells]] = lambda row: [row.cells]
+    """The cells of each item, where a row holds several."""
 
     def fits(self, table: Table) -> bool:
         return set(self.marks) <= set(table.columns)

@@ -72,7 +72,7 @@ class ItemReader:
         before = len(places)
         left_out: dict[str, list[int]] = defaultdict(list)
         doubts: dict[str, list[int]] = defaultdict(list)
-        for row in table:
+        for row in (replace(each, cells=cells) for each in table for cells in layout.unnest(each)):
             try:
                 cells = row.cells | layout.derive(row) | private
                 item = self.kind.from_row(replace(row, cells=cells), column)
@@ -118,7 +118,8 @@ class ItemReader:
 
     @staticmethod
     def _claim_id(id_: str, row: Row, column: Columns, places: dict[str, str], ours: bool) -> None:
-        if (first := places.setdefault(id_, row.where)) == row.where:
+        if (first := places.get(id_)) is None:
+            places[id_] = row.where
             return
         if not ours:
             raise UnusableRow(row, "an earlier row is the same")

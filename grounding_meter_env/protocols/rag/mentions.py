@@ -1,0 +1,135 @@
+"""Where a text names a short answer: in whole words, under any of its usual forms."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from grounding_meter_env.protocols.rag.short_answers import CITATION, asked_for
+from grounding_meter_env.protocols.rag.words import Word, words_of
+
+Part = Literal["whole", "number", "surname", "head"]
+"""`head` is the town of "Halden, Norway", or the noun of "American chef"."""
+
+_ASIDE = re.compile(r"\(([^()]*)\)")
+_HEDGES = {"late", "early", "circa", "c", "roughly", "nearly", "over", "former", "professional"}
+_TITLES = {"mr", "mrs", "ms", "dr", "sir", "professor", "president", "director", "minister"}
+_SUFFIX = re.compile(r"[IVX]+|Jr|Sr")
+_SMALL = 100
+
+
+@dataclass(frozen=True)
+class Form:
+    part: Part
+    words: tuple[Word, ...]
+    answer: tuple[Word, ...]
+    """All of the answer that it is a form of."""
+
+
+@dataclass(frozen=True)
+class Mention:
+    form: Form
+    words: tuple[Word, ...]
+
+    @property
+    def start(self) -> int:
+        return self.words[0].start
+
+    @property
+    def end(self) -> int:
+        return self.words[-1].end
+
+    def within(self, other: "Mention") -> bool:
+        return other.start <= self.start and self.end <= other.end
+
+
+def mentions(text: str, answers: Sequence[str], question: str = "") -> list[Mention]:
+    """In the text's order. Of two that overlap, the longer is kept."""
+    words = words_of(CITATION.sub(lambda found: " " * len(found[0]), text))
+    forms = [form for answer in answers for form in forms_of(answer, question)]
+    found = [mention for form in forms for mention in _find(form, words, text)]
+    kept: list[Mention] = []
+    for mention in sorted(found, key=lambda each: (each.start, -each.end)):
+        if not kept or mention.start >= kept[-1].end:
+            kept.append(mention)
+    return kept
+
+
+@lru_cache(maxsize=4096)
+def forms_of(answer: str, question: str = "") -> tuple[Form, ...]:
+    """The whole answer first. A part that the question holds is no form of it."""
+    main = _ASIDE.sub(lambda aside: " " * len(aside[0]), answer)
+    if not (whole := _trimmed(words_of(main) or words_of(answer))):
+        return ()
+    asked = {word.key for word in words_of(question)}
+    parts = [
+        Form(part, words, whole)
+        for part, words in _parts(main, whole, question)
+        if words and len(words) < len(whole) and not all(word.key in asked for word in words)
+    ]
+    return (Form("whole", whole, whole), *parts)
+
+
+def _trimmed(words: tuple[Word, ...]) -> tuple[Word, ...]:
+    """Without the opening "in", "the" or "about", unless that would leave no name: The Who."""
+    for at, word in enumerate(words):
+        if not word.is_stop and not (word.key in _HEDGES and at + 1 < len(words)):
+            return words[at:]
+    return words
+
+
+def _parts(
+    text: str, whole: tuple[Word, ...], question: str
+) -> Iterator[tuple[Part, tuple[Word, ...]]]:
+    first, last = whole[0], whole[-1]
+    if numbers := tuple(word for word in whole if word.kind != "word"):
+        if len(numbers) == 1 and (first in numbers or last.kind == "date"):
+            yield "number", numbers
+    elif "," in text and first.is_capital and asked_for(question) != "person":
+        if "and" not in (word.key for word in whole):
+            yield "head", tuple(word for word in whole if word.end <= text.index(","))
+    elif first.is_capital and last.is_capital and asked_for(question) == "person":
+        is_list = any(word.is_stop and len(word.text) > 1 for word in whole)
+        if not is_list and len(last.text) > 1 and not _SUFFIX.fullmatch(last.text):
+            yield "surname", (last,)
+    elif first.is_capital and re.search(r"(?:an|ish|ese|ch)$", first.text) and last.text.islower():
+        yield "head", whole[1:]
+    else:
+        asked = {word.key for word in words_of(question)}
+        if last.key in asked:
+            yield "head", whole[:-1]
+
+
+def _find(form: Form, words: tuple[Word, ...], text: str) -> Iterator[Mention]:
+    size = len(form.words)
+    for at in range(len(words) - size + 1):
+        if form.words[0].same(words[at]) and all(map(Word.same, form.words, words[at : at + size])):
+            found = words[at : at + size]
+            before = words[at - 1] if at and _touch(text, words[at - 1], found[0]) else None
+            after = next((w for w in words[at + size :][:1] if _touch(text, found[-1], w)), None)
+            if _stands_alone(form, found[0], before, after):
+                yield Mention(form, found)
+
+
+def _touch(text: str, left: Word, right: Word) -> bool:
+    return text[left.end : right.start] in ("", " ", "-")
+
+
+def _stands_alone(form: Form, found: Word, before: Word | None, after: Word | None) -> bool:
+    """Whether it is the answer, and not another person's surname or a count of something else."""
+    wanted = form.words[0]
+    if found.key == "1" and found.text.isalpha() and len(form.words) == 1:
+        is_pronoun = (after and after.is_stop) or (before and before.key in ("the", "no", "this"))
+        if is_pronoun:
+            return False
+    if form.part == "number":
+        is_small = not wanted.date and wanted.key.isdecimal() and len(wanted.key) < len(str(_SMALL))
+        return not (is_small and after and not after.is_stop)
+    if wanted.text.isupper() and len(form.words) == 1 and len(wanted.key) <= 3:
+        return found.text.isupper() or not (before or after)  # US, and not "us"
+    if form.part == "whole" or not wanted.is_capital:
+        return True
+    own = {word.key for word in form.answer} | _TITLES
+    stranger = before and before.is_capital and not before.is_stop and before.key not in own
+    return found.is_capital and not (form.part == "surname" and stranger)
