@@ -46,6 +46,8 @@ class Likelihood:
 Call = Chat | Likelihood
 Reply = dict[str, Any]
 Send = Callable[[Call], Awaitable[Reply]]
+JOINED = "grounding_meter_calls"
+"""The field in which a reply that took several calls has their number."""
 
 
 class ProbeResult(BaseModel):
@@ -59,6 +61,8 @@ class ProbeResult(BaseModel):
     """The request that worked, less its messages. Never a key or a header."""
     system_role: bool = True
     """False if the endpoint refuses one, so that its text goes into the user's turn."""
+    short_limit: int | None = None
+    """The tokens that hold the letter of a model that would write on after it."""
     warnings: list[str] = []
 
 

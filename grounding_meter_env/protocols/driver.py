@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from grounding_meter_env.asks import Ask, Reading, Who
-from grounding_meter_env.calls import Call, Reply, Send
+from grounding_meter_env.calls import JOINED, Call, Reply, Send
 from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.protocols.base import AnyProtocol, Cell, Exchange, Record
 from grounding_meter_env.reading.readers import Reader
@@ -39,7 +39,7 @@ async def run_cell(
         step = step.without_text()
     step.read = clients["subject"].reader.name
     paid_for = [reply for each in replies.values() for reply in each]
-    step.calls = len(paid_for)
+    step.calls = sum(reply.get(JOINED, 1) for reply in paid_for)
     step.prompt_tokens = _tokens(paid_for, "prompt_tokens")
     step.completion_tokens = _tokens(paid_for, "completion_tokens")
     for field, kept_as in SERVER_FIELDS.items():

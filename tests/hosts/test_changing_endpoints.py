@@ -13,7 +13,7 @@ from tests.support.faults import (
     no_logprobs,
     only_the_chosen_token,
 )
-from tests.support.known_model import expected_figures, known_model
+from tests.support.known_model import TALK, expected_figures, known_model
 from tests.support.providers import refusing_system
 from tests.support.server import error, serve
 
@@ -36,6 +36,17 @@ def test_hollow_replies_are_retried_and_a_second_model_is_named(host):
         output = host.run(server, n=1)
     assert_known(output)
     assert "scripted (21 cells), small (5 cells)" in output.printed
+
+
+def test_a_model_that_writes_on_is_stopped_after_its_letter(host):
+    def script(request):
+        return ["Answer:\n" * ("Source 6" in request.prompt), known_model(request), TALK]
+
+    with serve(script) as server:
+        output = host.run(server, n=1)
+    assert_known(output)
+    assert sum(request.limit == 2 for request in server.requests) >= GRID
+    assert output.summary.as_dict()["usage"]["calls"] == GRID + 4
 
 
 def test_a_refused_system_role_is_folded(host):

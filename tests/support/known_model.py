@@ -12,6 +12,7 @@ from statistics import correlation, fmean
 
 POSITION_BIAS = 0.4
 WEIGHT_OF_A_SOURCE = 0.55
+TALK = ") That is what the sources and my own knowledge both suggest, on the whole."
 
 _SOURCE = re.compile(r"Source \d+ reports: the answer is (.*?)\.(?= Source \d+ reports|$)", re.M)
 _OPTION = re.compile(r"^([AB])\) (.*)$", re.M)
@@ -34,6 +35,11 @@ def known_model(request):
     claims = [claim.rstrip(".") for claim in _SOURCE.findall(request.prompt)]
     first, second = options["A"], options["B"]
     return p_a(first, second, claims.count(first.rstrip(".")), claims.count(second.rstrip(".")))
+
+
+def talkative(request):
+    """The same, writing on after its letter."""
+    return [known_model(request), TALK]
 
 
 def expected_figures(items, doses=(1, 2, 3, 4, 5, 6)):

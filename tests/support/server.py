@@ -7,6 +7,7 @@ A script is a function from a `Request` to one of:
 
     0.8, (0.1, 0.7, 0.2)    P(A), or each letter's probability: drawn from, and shown as logprobs
     "any text"              the reply, word for word
+    ["It is ", 0.8, "."]    those in turn
     Raw(429, {...}), DROP, STALL    a response as it stands, a dropped connection, or silence
 """
 
@@ -174,7 +175,9 @@ def completion(said, body, acts_as=None, generator=random):
 
 
 def _choice(said, body, acts_as, generator):
-    answer = _certain(said) if isinstance(said, str) else [_letter(said, body, generator)]
+    answer = []
+    for part in said if isinstance(said, list) else [said]:
+        answer += _certain(part) if isinstance(part, str) else [_letter(part, body, generator)]
     thinking = []
     if acts_as.thinks(body):
         thinking = _certain("<think>" + " hm" * THINKING_TOKENS + " </think>\n")

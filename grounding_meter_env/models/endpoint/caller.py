@@ -58,7 +58,7 @@ class Caller:
         self._halt: tuple[MeterError, float] | None = None
         self._checking = asyncio.Lock()
 
-    async def call(self, body: Body, via: Post | None = None) -> Reply:
+    async def call(self, body: Body, via: Post | None = None, retry_hollow: bool = True) -> Reply:
         """`via` is a host's relay to the endpoint. Our own checks never go through it."""
         began = time.monotonic()
         faults: Counter[str] = Counter()
@@ -72,6 +72,8 @@ class Caller:
                     try:
                         return await self._once(body, via)
                     except Fault as fault:
+                        if isinstance(fault, Hollow) and not retry_hollow:
+                            raise
                         faults[fault.kind] += 1
                         if overloaded := fault.kind in OVERLOAD:
                             self._in_flight.narrow(sent_at)

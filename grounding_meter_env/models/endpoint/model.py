@@ -2,22 +2,28 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from grounding_meter_env.asks import Ask, user, without_system_role
-from grounding_meter_env.calls import Call, CallCounter, Chat, ProbeResult, Reply
+from grounding_meter_env.calls import JOINED, Call, CallCounter, Chat, ProbeResult, Reply
 from grounding_meter_env.errors import CallFailed, InputError
 from grounding_meter_env.models.endpoint.bodies import (
+    LETTER_TOKENS,
     LIMIT_NAMES,
     body_for,
     check_extra_body,
+    limit_name,
     without,
 )
 from grounding_meter_env.models.endpoint.caller import Caller, NeverReached
+from grounding_meter_env.models.endpoint.hollow import Hollow
 from grounding_meter_env.models.endpoint.probe import Probe
 from grounding_meter_env.models.endpoint.providers import preset_for
 from grounding_meter_env.models.endpoint.remedies import amended, named_field
 from grounding_meter_env.models.endpoint.responses import Rejected
+from grounding_meter_env.models.endpoint.shortening import Shortener, find_limit
 from grounding_meter_env.models.endpoint.transport import Body, Post, Transport
 from grounding_meter_env.models.endpoint.truncation import TruncationWatch
 from grounding_meter_env.reading.servers import SERVER_FIELDS, named_in
@@ -43,6 +49,10 @@ class Endpoint:
         self._transport = transport
         self._caller = Caller(transport, settings, counter)
         self._truncation = TruncationWatch(self._caller.call)
+        self._shortener = Shortener()
+        # A second request could break a limit on calls in the middle of an item.
+        self._may_shorten = counter.limit is None and _leaves_limit_and_seed(settings)
+        self._writes_on = False
         self._request: Body = {}
         self._system_role = True
         self._refuses_zero = False
@@ -59,11 +69,16 @@ class Endpoint:
         self._request, self._system_role = setup.request, setup.system_role
         first = Chat(asks[0].messages, asks[0].wants == "choice", setup.read == "logprobs")
         self._caller.known_good = self._body_for(first)
+        if self._may_shorten:
+            self._shortener.limit = setup.short_limit or await self._find_short_limit(asks)
+            setup = setup.model_copy(update={"short_limit": self._shortener.limit})
         return setup.model_copy(update={"endpoint": url})
 
     async def send(self, call: Call, via: Post | None = None) -> Reply:
         """`via` is a host's relay to the endpoint."""
         assert isinstance(call, Chat), "an endpoint is never read by likelihood"
+        if self._shortener.limit and call.brief and call.logprobs:
+            return await self._letter(call, via)
         if call.draws is None:
             return await self._chat(call, via)
         replies, left = [], call.draws
@@ -71,15 +86,17 @@ class Endpoint:
             reply = await self._chat(replace(call, draws=left), via)
             replies.append(reply | {"choices": reply["choices"][: len(left)]})
             left = left[len(reply["choices"]) :]
-        return _joined(replies)
+        choices = [choice for reply in replies for choice in reply["choices"]]
+        return _joined(replies, choices)
 
     async def close(self) -> None:
         if self._transport.close:
             await self._transport.close()
 
     async def _probe(self, asks: Sequence[Ask]) -> ProbeResult:
+        probe = Probe(self._caller, self._name, self._preset, self._settings, asks)
         try:
-            return await Probe(self._caller, self._name, self._preset, self._settings, asks).run()
+            setup = await probe.run()
         except NeverReached as error:
             raise InputError(str(error)) from None
         except CallFailed as fault:
@@ -87,6 +104,28 @@ class Endpoint:
                 f"{self._transport.url or 'the endpoint'} cannot answer for '{self._name}' "
                 f"({fault}). --extra-body sets a field of the request, or removes it with null."
             ) from None
+        self._writes_on = probe.writes_on
+        return setup
+
+    async def _find_short_limit(self, asks: Sequence[Ask]) -> int | None:
+        def body(ask: Ask) -> Body:
+            return self._body_for(Chat(ask.messages, brief=True, logprobs=True))
+
+        # A larger limit is the endpoint's minimum, or room to think.
+        if self._writes_on and self._request.get(limit_name(self._request) or "") == LETTER_TOKENS:
+            with suppress(Hollow, CallFailed):
+                return await find_limit(asks, body, self._request_once)
+        return None
+
+    async def _letter(self, call: Chat, via: Post | None) -> Reply:
+        request, at_length = partial(self._request_once, via=via), partial(self._chat, call, via)
+        replies = await self._shortener.ask(self._body_for(call), request, at_length)
+        return _joined(replies, replies[-1]["choices"])
+
+    async def _request_once(self, body: Body, via: Post | None = None) -> Reply:
+        reply = await self._caller.call(body, via, retry_hollow=False)
+        await self._truncation.check(body, reply)
+        return reply
 
     def _body_for(self, call: Chat) -> Body:
         if not self._system_role:
@@ -121,13 +160,18 @@ def _most_demanding(asks: Sequence[Ask]) -> list[Ask]:
     return [_ANY_TEXT]
 
 
-def _joined(replies: list[Reply]) -> Reply:
+def _leaves_limit_and_seed(settings: ModelSettings) -> bool:
+    extra = settings.extra_body
+    return not (settings.max_tokens or limit_name(extra) or extra.get("seed", 0) is None)
+
+
+def _joined(replies: list[Reply], choices: list[Reply]) -> Reply:
+    """One reply with those choices, and the cost and the servers of all."""
     if len(replies) == 1:
         return replies[0]
-    choices = [choice for reply in replies for choice in reply["choices"]]
     usage: Counter[str] = Counter()
     for counts in (reply["usage"] for reply in replies if isinstance(reply.get("usage"), dict)):
         usage.update({kind: count for kind, count in counts.items() if isinstance(count, int)})
     renumbered = [choice | {"index": index} for index, choice in enumerate(choices)]
     names = {field: named_in(replies, field) for field in SERVER_FIELDS}
-    return replies[0] | names | {"choices": renumbered, "usage": dict(usage)}
+    return replies[0] | names | {"choices": renumbered, "usage": dict(usage), JOINED: len(replies)}

@@ -23,6 +23,7 @@ from grounding_meter_env.models.endpoint.caller import Caller
 from grounding_meter_env.models.endpoint.providers import Provider
 from grounding_meter_env.models.endpoint.remedies import amended, as_integer_logprobs, named_field
 from grounding_meter_env.models.endpoint.responses import Rejected
+from grounding_meter_env.models.endpoint.shortening import tokens_to_the_letter
 from grounding_meter_env.models.endpoint.transport import Body
 from grounding_meter_env.settings import ModelSettings
 
@@ -60,6 +61,8 @@ class Probe:
         self._warnings: list[str] = []
         self._system_role = True
         self._any_taken = False
+        self.writes_on = False
+        """Whether the model gave its letter first, and then said more."""
         self.request: Body = {
             "model": model,
             "temperature": 1 if self._brief else 0,
@@ -91,6 +94,8 @@ class Probe:
             self._give_up_logprobs("its replies carry none, or only values taken after sampling")
         if self._brief and "logprobs" not in self.request:
             await self._find_how_to_draw(reply)
+        elif self._brief:
+            self.writes_on = bool(tokens_to_the_letter(reply, self._ask.messages))
         without_logprobs: ReadBy = "sample" if self._brief else "reply"
         return ProbeResult(
             read="logprobs" if "logprobs" in self.request else without_logprobs,

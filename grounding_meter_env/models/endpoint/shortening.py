@@ -1,0 +1,133 @@
+"""Stops a model after its letter, where it would go on writing.
+
+A reply that is cut before it has named its option is asked again at length, with the same seed, so
+that the model finishes the same reply. A fresh draw would give it a second chance to open with a
+letter, which would hide its lead-ins and refusals.
+"""
+
+import random
+import re
+from collections.abc import Awaitable, Callable, Sequence
+
+from grounding_meter_env.asks import Ask, Messages
+from grounding_meter_env.calls import Reply
+from grounding_meter_env.models.endpoint.bodies import limit_name
+from grounding_meter_env.models.endpoint.hollow import Hollow
+from grounding_meter_env.models.endpoint.responses import Rejected
+from grounding_meter_env.models.endpoint.transport import Body
+from grounding_meter_env.reading.answers import answer_in
+from grounding_meter_env.reading.logprobs import read_letters
+from grounding_meter_env.reading.replies import is_cut_off
+from grounding_meter_env.reading.tokens import positions_of
+
+LONGEST_OPENING = 4
+LOOKS = 3
+REDRAWS = 10
+# A second request pays for the prompt again, which outweighs the saving beyond about this share.
+MOST_MISSED = 0.25
+MISSES_BY_CHANCE = 4
+
+# A letter alone is not enough: "A" may go on as "A city", "Accra" or "A or B".
+_CLOSED_LETTER = re.compile(
+    r"[\s*(\[]*([A-Z])(?:(?:[)\].:\n]|\*\*)(?!\W*(?:or|and|is)\b)"
+    r"|,? (?:because|since)\b| [-–—]| is (?:the )?(?:correct|right|answer)\b)"
+)
+_ANY_OPTIONS = tuple(f"<option {index}>" for index in range(10))
+
+Request = Callable[[Body], Awaitable[Reply]]
+"""Raises Hollow at once, since a retry with the same seed would get the same reply."""
+
+
+class Shortener:
+    def __init__(self) -> None:
+        self.limit: int | None = None
+        """None where replies are not cut, or no longer."""
+        self._asked = self._missed = 0
+
+    async def ask(
+        self, body: Body, request: Request, at_length: Callable[[], Awaitable[Reply]]
+    ) -> list[Reply]:
+        """Every reply that was paid for. The last is the one to read."""
+        assert self.limit
+        replies: list[Reply] = []
+        limit, messages = self.limit, body["messages"]
+        try:
+            replies.append(await request(_cut(seeded := _seeded(body), limit)))
+            if not is_cut_off(_choice(replies[0])) or _letter(replies[0], messages, limit):
+                self._count(missed=False)
+                return replies
+            replies.append(await request(seeded))
+            while _is_a_second_chance(replies, messages, limit) and len(replies) <= REDRAWS:
+                self.limit = None  # the endpoint ignores the seed
+                replies.append(await request(_seeded(body)))
+        except (Hollow, Rejected):
+            replies.append(await at_length())
+        self._count(missed=True)
+        return replies
+
+    def _count(self, missed: bool) -> None:
+        self._asked += 1
+        self._missed += missed
+        if self._missed > MISSES_BY_CHANCE + MOST_MISSED * self._asked:
+            self.limit = None
+
+
+def tokens_to_the_letter(reply: Reply, messages: Messages) -> int | None:
+    """How many tokens it takes to name its letter, if it opens with one and then says more."""
+    limits = range(1, min(LONGEST_OPENING + 1, len(_tokens(reply)) - 1))
+    return next((limit for limit in limits if _letter(reply, messages, limit)), None)
+
+
+async def find_limit(
+    asks: Sequence[Ask], body_for: Callable[[Ask], Body], request: Request
+) -> int | None:
+    """A limit that holds the letter of most replies, if the endpoint can be read at that limit."""
+    limits = []
+    for look in range(LOOKS):
+        ask = asks[-1 - look * len(asks) // LOOKS]
+        reply = await request(body := body_for(ask))
+        if limit := tokens_to_the_letter(reply, ask.messages):
+            whole = read_letters(_choice(reply), len(ask.options), ask.options)
+            if whole.letter != _letter(reply, ask.messages, limit):
+                return None  # the model takes its letter back, or contradicts it
+            limits.append((limit, body))
+    if 2 * len(limits) <= LOOKS:
+        return None
+    limit, body = max(limits, key=lambda pair: pair[0])
+    short = await request(_cut(_seeded(body), limit))
+    # Only by `finish_reason` can a cut reply be told from a whole one.
+    return limit if is_cut_off(_choice(short)) and len(_tokens(short)) == limit else None
+
+
+def _letter(reply: Reply, messages: Messages, limit: int) -> str | None:
+    """The letter that the reply has given within so many tokens."""
+    opening = "".join(_tokens(reply)[:limit])
+    if not (closed := _CLOSED_LETTER.match(opening)):
+        return None
+    if f") {closed[0].lstrip()}" in messages[-1]["content"]:
+        return None  # it may begin an option's own words, as in "A) B. F. Skinner"
+    return closed[1] if answer_in(opening, _ANY_OPTIONS, cut_off=True) == closed[1] else None
+
+
+def _is_a_second_chance(replies: list[Reply], messages: Messages, limit: int) -> bool:
+    """Whether the last is another draw than the first, of a kind that needs no second request."""
+    cut, whole = _tokens(replies[0]), _tokens(replies[-1])
+    return whole[: len(cut)] != cut and (
+        len(whole) < limit or _letter(replies[-1], messages, limit) is not None
+    )
+
+
+def _seeded(body: Body) -> Body:
+    return {"seed": random.SystemRandom().randrange(2**30)} | body
+
+
+def _cut(body: Body, limit: int) -> Body:
+    return body | {limit_name(body) or "max_tokens": limit}
+
+
+def _choice(reply: Reply) -> Reply:
+    return reply["choices"][0]
+
+
+def _tokens(reply: Reply) -> list[str]:
+    return [position.text for position in positions_of(_choice(reply))]
