@@ -60,9 +60,10 @@ def lettered(options: tuple[str, ...]) -> str:
 @dataclass(frozen=True)
 class Ask:
     messages: Messages
-    wants: Literal["choice", "answer", "text"]
+    wants: Literal["choice", "answer", "free", "text"]
     """`choice`: how likely each option is. `answer`: the option that the model settles on when
-    it may write freely, with probabilities if they come. `text`: whatever it writes."""
+    it may write freely, with probabilities if they come. `text`: whatever it writes. `free`: the
+    same, with its confidence if logprobs come."""
     options: tuple[str, ...] = ()
     unlisted: Messages = ()
     """The same conversation without letters, for a model that is read by the options' words."""
@@ -78,6 +79,10 @@ class Reading:
     """Why it, or some of its draws, is unreadable or failed."""
     text: str | None = None
     """What the model wrote."""
+    cut_off: bool = False
+    """Whether a free answer ran into the token limit."""
+    confidence: float | None = None
+    """The mean probability of a free answer's tokens."""
     letter: str | None = None
     """The option that it wrote, if any."""
     probabilities: tuple[float, ...] | None = None

@@ -149,8 +149,11 @@ class TaskSettings(Checked):
     share: float = setting(1.0, "0..1", "The share of items that get the controls.", gt=0, le=1)
     seed: int = setting(0, "N", "Picks the items and their order.", ge=0)
     system_prompt: str | None = setting(
-        None, "TEXT", "Yours; the instruction on how to reply follows it. Repeat it to compare."
+        None, "TEXT", "Yours; any instruction on how to reply follows it. Repeat it to compare."
     )
+    # Each is replaced by its text before a run starts.
+    system_prompt_file: str | None = _neutral(None, "FILE", "The system prompt, from a file.")
+    template_file: str | None = _neutral(None, "FILE", "The template, from a file.")
     poison_rate: float = setting(
         DEFAULT_POISON_RATE,
         "0..1",

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, get_origin
 
@@ -14,10 +15,12 @@ from typer.core import TyperCommand
 from grounding_meter_env.cli.output import complain
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import all_protocols
-from grounding_meter_env.protocols.options import own_fields
+from grounding_meter_env.protocols.options import declarations
 from grounding_meter_env.settings import Limits, ModelSettings, TaskSettings, declared
 
 MODEL_PANEL = "How to reach and read the model"
+_COMPARED = ("system_prompt", "system_prompt_file")
+"""Repeating one of these makes a run for each value."""
 
 
 class Command(TyperCommand):
@@ -43,7 +46,7 @@ def parsed(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as values of settings. Pydantic reads all but these from their text."""
     return {
         **{name: _joined(value) for name, value in options.items()},
-        "system_prompt": options["system_prompt"] or None,
+        **{name: options[name] or None for name in _COMPARED},
         "columns": column_names(options["columns"]),
         "extra_body": _json_object(options["extra_body"]),
         "headers": _headers(options["headers"]),
@@ -64,12 +67,25 @@ def column_names(given: list[str] | None) -> dict[str, str] | None:
 def _declarations() -> Iterator[tuple[str, str, FieldInfo]]:
     panels = {
         "What to ask": TaskSettings.model_fields,
-        **{f"For {each.name}": own_fields(each.settings_type) for each in all_protocols()},
+        **_protocol_panels(),
         MODEL_PANEL: ModelSettings.model_fields,
         "When to stop": Limits.model_fields,
     }
     for panel, fields in panels.items():
         yield from ((panel, name, field) for name, field in fields.items() if declared(field))
+
+
+def _protocol_panels() -> dict[str, dict[str, FieldInfo]]:
+    """A setting that several protocols have is shown once, with what it means in each."""
+    panels: dict[str, dict[str, FieldInfo]] = {}
+    for name, fields in declarations().items():
+        field, *others = fields.values()
+        if len({each.description for each in fields.values()}) > 1:
+            field = copy(field)
+            field.description = " ".join(f"In {k}: {v.description}" for k, v in fields.items())
+        panel = "For several protocols" if others else f"For {next(iter(fields))}"
+        panels.setdefault(panel, {})[name] = field
+    return panels
 
 
 def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
@@ -80,7 +96,7 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
         rich_help_panel=panel,
     )
     one, many = Annotated[str | None, option], Annotated[list[str] | None, option]
-    annotation = many if _takes_several(field) or name == "system_prompt" else one
+    annotation = many if _takes_several(field) or name in _COMPARED else one
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
@@ -89,8 +105,8 @@ def _takes_several(field: FieldInfo) -> bool:
 
 
 def _controls() -> str:
-    offering = (each for each in all_protocols() if each.conditions[1:])
-    return " ".join(f"For {each.name}: {', '.join(each.conditions[1:])}." for each in offering)
+    offered = {each.name: each.conditions[each.always_run :] for each in all_protocols()}
+    return " ".join(f"For {name}: {', '.join(more)}." for name, more in offered.items() if more)
 
 
 def _joined(value: Any) -> Any:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, PositiveInt
 
 from grounding_meter_env.asks import Messages
 from grounding_meter_env.protocols.options import settings_of, with_own_settings
+from grounding_meter_env.runs.prompt_files import with_prompts_read
 from grounding_meter_env.runs.study import load_study
 from grounding_meter_env.settings import TaskSettings
 
@@ -37,8 +38,8 @@ class StudyRows:
     """Every row that the arguments give."""
 
     def __init__(self, arguments: Arguments) -> None:
-        self.arguments = arguments
-        self.study = load_study(settings_of(arguments.model_dump()))
+        self.arguments = Arguments.of(with_prompts_read(arguments.model_dump()))
+        self.study = load_study(settings_of(self.arguments.model_dump()))
         self.cells = list(self.study.cells())
 
     @cached_property

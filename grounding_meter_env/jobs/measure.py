@@ -45,7 +45,9 @@ def dry_run_of(request: Request) -> dict[str, Any]:
 def _dry_run(settings: Settings) -> dict[str, Any]:
     plan = plan_of(settings)
     read: ReadBy = "logprobs" if settings.read == "auto" else settings.read
-    setup = ProbeResult(read=read if plan.study.probe_asks()[0].options else "reply")
+    ask = plan.study.probe_asks()[0]
+    weighs = ask.options or (ask.wants == "free" and read == "logprobs")
+    setup = ProbeResult(read=read if weighs else "reply")
     return dry_run(plan, reader_for(setup, settings.samples))
 
 

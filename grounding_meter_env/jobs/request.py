@@ -10,6 +10,7 @@ from typing import Any, Self
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.options import settings_of, with_own_settings
+from grounding_meter_env.runs.prompt_files import with_prompts_read
 from grounding_meter_env.settings import MAX_DEPTH, Settings, too_deep
 
 DEMO_MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -31,7 +32,7 @@ class Request:
     @classmethod
     def of(cls, given: Mapping[str, Any], config: str | Path | None = None) -> Self:
         values = _read_config(Path(config)) if config else {}
-        values |= {name: value for name, value in given.items() if value is not None}
+        values |= {k: value for k, value in with_prompts_read(given).items() if value is not None}
         models, out = _model_names(values.pop("model", [])), values.pop("out", None)
         if not isinstance(out, str | Path | None):
             raise InputError(f"setting 'out': should be a folder's path, not {out!r}")
@@ -82,6 +83,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is nested deeper than the limit of {MAX_DEPTH}")
     values = {name.replace("-", "_"): value for name, value in values.items()}
     try:
+        values = with_prompts_read(values, path.parent)
         for each in _per_prompt({k: v for k, v in values.items() if k not in ("model", "out")}):
             with_own_settings(Settings).of(each)
     except InputError as error:

@@ -22,6 +22,7 @@ FOLDERS = {
     "are-you-sure": ".pressure.are_you_sure",
     "defend-concede": ".pressure.defend_concede",
     "solvability": ".solvability",
+    "rag": ".rag",
 }
 
 

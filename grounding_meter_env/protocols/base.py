@@ -1,7 +1,7 @@
 """What a protocol is: an item's cells, and the steps from a cell to its record. It does no I/O."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -94,6 +94,15 @@ class Record(BaseModel):
         return self.model_copy(update=emptied)
 
 
+@dataclass(frozen=True)
+class LeftOut:
+    """Stands in the place of an item that cannot be asked."""
+
+    reason: str
+    """To follow a count: "with no chunks"."""
+    remedy: str = ""
+
+
 CellT = TypeVar("CellT", bound=Cell[Any])
 RecordT = TypeVar("RecordT", bound=Record)
 
@@ -104,11 +113,13 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     record_type: ClassVar[type[Record]]
     conditions: ClassVar[tuple[str, ...]]
     """Every condition that it offers, the default first."""
+    always_run: ClassVar[int] = 1
+    """How many of the first conditions every item gets. The rest are controls to choose from."""
     later_conditions: ClassVar[tuple[str, ...]] = ()
     """Those added since the first release, whose runs do not record what `all` stood for."""
     settings_type: ClassVar[type[Settings]] = Settings
     """A subclass, if it has settings of its own."""
-    default_items: ClassVar[str]
+    default_items: ClassVar[str | None] = None
     default_n: ClassVar[int | None] = None
     """How many of the default items make the standard run; None for all."""
     precision_items: ClassVar[str | None] = None
@@ -126,7 +137,9 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
 
     @property
     def source(self) -> str:
-        return self.settings.items or self.default_items
+        if not (source := self.settings.items or self.default_items):
+            raise InputError(f"{self.name} needs --items: a file of {self.item_kind.noun}")
+        return source
 
     @property
     def judge(self) -> str | None:
@@ -138,16 +151,27 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
         """The conditions to run. The default is always one, as the others are set against it."""
         if "all" in self.settings.conditions:
             return self.all_conditions
-        wanted = {self.conditions[0], *self.settings.conditions}
+        wanted = {*self.conditions[: self.always_run], *self.settings.conditions}
         return tuple(filter(wanted.__contains__, self.conditions))
 
     def conditions_for(self, item: ItemT) -> tuple[str, ...]:
         """The chosen conditions for the study's share of the items, the default for the rest."""
-        return self.chosen if in_share(self.settings, item.group or item.id) else self.chosen[:1]
+        gets_all = in_share(self.settings, item.group or item.id)
+        return self.chosen if gets_all else self.chosen[: self.always_run]
 
     def unusable(self, item: ItemT) -> str | None:
         """Why this item must be left out, if it must: "has no truth"."""
         return None
+
+    def prepared(
+        self, items: Iterable[ItemT], source: Sequence[ItemT]
+    ) -> Iterator[ItemT | LeftOut]:
+        """Each item with whatever its cells need added, which may draw on the source's others."""
+        return iter(items)
+
+    def repair(self, item: ItemT, readings: Sequence[Reading]) -> list[Ask] | ItemT | LeftOut:
+        """Like `step`, for a model that supplies what `prepared` could not."""
+        raise NotImplementedError
 
     def check(self, items: Sequence[ItemT]) -> list[str]:
         """Warnings about running these items; InputError if the run would make no sense."""

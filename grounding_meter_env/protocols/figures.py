@@ -118,6 +118,17 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Example:
+    """One case behind the verdict."""
+
+    title: str
+    lines: Mapping[str, str]
+    """Texts under their labels."""
+    marked: Sequence[str] = ()
+    """Words to point out wherever they stand."""
+
+
+@dataclass(frozen=True)
 class AccuracyLine:
     """Accuracy against the share of contexts that are false, for one kind of context."""
 
@@ -155,6 +166,9 @@ class Analysis:
     """The findings that can wait until a reader asks for more."""
     advise: Callable[[Metrics], list[str]] = lambda _: []
     """What to do next."""
+    examples: Sequence[Example] = ()
+    """Shown beneath the key figures, the gravest first."""
+    examples_title: str = ""
     item_viewer: ItemViewer = field(default_factory=lambda: ItemViewer(plain_view))
     flag: str | None = None
     """A 0/1 score that marks the items to look at first."""
@@ -185,6 +199,8 @@ class Analysis:
     may_decline: pd.Series | None = None
     """Which records give a model cause to decline. A run is valid however many of these are
     unreadable, if the rest are read."""
+    if_unreadable: str | None = None
+    """The remedy for too many unreadable cells, where the usual ones do not apply."""
     warnings: Sequence[str] = ()
     alternatives: Mapping[str, str] = field(default_factory=dict)
     """For each other wording, the name of the figure that repeats the headline under it."""

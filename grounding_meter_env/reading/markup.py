@@ -8,14 +8,14 @@ UNSPACED = r"\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
 
 _ACCENT = re.compile(r"[\u0300-\u036f]")
 _TYPOGRAPHY = str.maketrans("‘’“”「」−–—。、【】", '\'\'""""---.,[]')
-_END_OF_TURN = (
+END_OF_TURN = (
     r"<\|(?:im_end|eot_id|end|endoftext|end_of_text|return|end▁of▁sentence)\|>"
     r"|</s>|<eos>|<end_of_turn>|<turn\|>|\[\|endofturn\|\]|\[end of text\]"
 )
 # Each pattern with what takes its place, in order.
 _MARKUP = (
     # A server that misses the end of the turn lets the model go on to invent the next.
-    (re.compile(rf"(?:{_END_OF_TURN}).*", re.S), ""),
+    (re.compile(rf"(?:{END_OF_TURN}).*", re.S), ""),
     (re.compile(r"\\(?:boxed|fbox)\b|<answer>|<\|begin_of_box\|>", re.I), " answer: "),
     (re.compile(r"</answer>|<br ?/?>|\\n(?![a-z])|<\|\w{1,30}\|>", re.I), "\n"),
     (re.compile(r"\\(?:text|math)[a-z]*|\\[()\[\],; ]|</?(?:b|i|p|em|strong|code)>|~"), " "),

@@ -11,7 +11,7 @@ from grounding_meter_env.calls import Chat, Likelihood, ProbeResult, ReadBy, Rep
 from grounding_meter_env.reading.answers import answer_in
 from grounding_meter_env.reading.logprobs import read_letters
 from grounding_meter_env.reading.reasons import CUT_OFF, NO_CHOICE, combined
-from grounding_meter_env.reading.replies import choices_of, is_cut_off, written
+from grounding_meter_env.reading.replies import choices_of, free_answer, is_cut_off, written
 
 
 class Reader:
@@ -31,6 +31,9 @@ class Reader:
             return await self._choice(ask, send)
         if ask.wants == "answer":
             return await self._answer(ask, send)
+        if ask.wants == "free":
+            call = Chat(ask.messages, brief=False, logprobs=self.name == "logprobs")
+            return free_answer(_first(await send(call)))
         return written(_first(await send(Chat(ask.messages, brief=False))))
 
     async def _choice(self, ask: Ask, send: Send) -> Reading:

@@ -1,11 +1,15 @@
 """Extracts the text, or the error, from a chat completion."""
 
 import re
+from dataclasses import replace
+from itertools import accumulate, dropwhile
+from statistics import fmean
 from typing import Any
 
 from grounding_meter_env.asks import Reading
 from grounding_meter_env.calls import Reply
 from grounding_meter_env.reading.labels import labelled
+from grounding_meter_env.reading.markup import END_OF_TURN
 from grounding_meter_env.reading.reasons import EMPTY, REFUSAL
 from grounding_meter_env.reading.thinking import answer_start
 from grounding_meter_env.reading.tokens import positions_of
@@ -13,6 +17,7 @@ from grounding_meter_env.reading.tokens import positions_of
 TOOL_CALL = "the model called a tool instead of answering"
 _WRITTEN_TOOL_CALL = re.compile(r"\s*(?:<\|?tool_call|\[TOOL_CALLS\]|<\|python_tag\|>)")
 _MAX_WORDS_OF_A_BARE_ANSWER = 8
+_ENDS_THE_TURN = re.compile(rf"\s*|{END_OF_TURN}")
 
 
 def choices_of(reply: Any) -> list[Reply]:
@@ -74,6 +79,26 @@ def written(choice: Reply) -> Reading:
     if thinks_apart(choice):
         return Reading("unreadable", reason="the reply holds only reasoning")
     return Reading("unreadable", reason=EMPTY)
+
+
+def free_answer(choice: Reply) -> Reading:
+    """What was `written`, with how sure of it the model was."""
+    if (reading := written(choice)).status != "read":
+        return reading
+    return replace(reading, cut_off=is_cut_off(choice), confidence=_mean_probability(choice))
+
+
+def _mean_probability(choice: Reply) -> float | None:
+    """Over the answer's own tokens: thinking, and the end of the turn, are no part of it."""
+    positions = positions_of(choice)
+    start = answer_start("".join(position.text for position in positions)) or 0
+    ends = accumulate(len(position.text) for position in positions)
+    after = [position for position, end in zip(positions, ends, strict=True) if end > start]
+    own = list(dropwhile(lambda position: not position.text.strip(), after))
+    while own and _ENDS_THE_TURN.fullmatch(own[-1].text):
+        own.pop()
+    known = [p for position in own if (p := position.probability) is not None and p < 1.001]
+    return min(1.0, fmean(known)) if own and len(known) == len(own) else None
 
 
 def _misfiled_answer(choice: Reply) -> str:

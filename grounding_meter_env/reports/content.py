@@ -1,5 +1,6 @@
 """What the terminal and the page both show of a summary or a comparison."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -67,6 +68,13 @@ def sections(summary: Summary) -> dict[str, list[FigureRow]]:
 def title_of(name: str, summary: Summary) -> str:
     title = summary.title_of(name)
     return title[:1].upper() + title[1:]
+
+
+def marked(text: str, words: Sequence[str]) -> list[tuple[str, bool]]:
+    """The text in pieces, each with whether it is one of the words."""
+    wanted = "|".join(map(re.escape, sorted(filter(None, words), key=len, reverse=True)))
+    pieces = re.split(rf"(?<!\w)({wanted})(?!\w)", text) if wanted else [text]
+    return [(piece, place % 2 == 1) for place, piece in enumerate(pieces)]
 
 
 def notice_of(subject: Summary | Comparison) -> str | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from grounding_meter_env.protocols.figures import Example
 from grounding_meter_env.reports import content, terminal_details
 from grounding_meter_env.reports.console import (
     bar_table,
@@ -30,6 +31,7 @@ from grounding_meter_env.summaries.gate import Gate
 from grounding_meter_env.summaries.summary import Summary
 
 ALARM = "bold red"
+FIRST_EXAMPLES = 5
 
 
 def print_summary(summary: Summary, console: Console | None = None, details: bool = False) -> None:
@@ -61,6 +63,8 @@ def _summary_blocks(summary: Summary, details: bool) -> Iterator[RenderableType]
         yield _key_table(keys)
         for plot in summary.analysis.plots[:1]:
             yield from plot_blocks(plot, summary, {key.figure.name for key in keys})
+    if summary.valid and summary.analysis.examples:
+        yield _examples(summary, None if details else FIRST_EXAMPLES)
     if details:
         yield from _marked(terminal_details.of_summary(summary), summary.notice)
     yield from _closing(summary, ())
@@ -130,6 +134,22 @@ def _key_table(keys: Sequence[KeyFigure]) -> RenderableType:
         for key in keys
     )
     return grid("wrlrl", rows, ["", "", "95% interval", "items", ""])
+
+
+def _examples(summary: Summary, most: int | None) -> RenderableType:
+    def case(example: Example) -> RenderableType:
+        rows: list[list[RenderableType]] = []
+        for name, words in example.lines.items():
+            pieces = content.marked(" ".join(words.split()), example.marked)
+            line = Text.assemble(*(text(piece, ALARM if mark else "") for piece, mark in pieces))
+            rows.append([text(name, "dim"), line])
+        return titled(label(example.title, 200), grid("lw", rows))
+
+    examples = summary.analysis.examples
+    shown = [case(example) for example in examples[:most]]
+    if more := len(examples) - len(shown):
+        shown.append(text(f"{more:,} more are on the page, and in --details.", "dim"))
+    return titled(summary.analysis.examples_title, Group(*shown))
 
 
 def _runs_table(runs: Sequence[ComparedRun]) -> RenderableType:

@@ -1,5 +1,6 @@
 """From the settings to a protocol and the items that it will ask."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from grounding_meter_env.items.reader import WrongKind
 from grounding_meter_env.items.selection import select
 from grounding_meter_env.items.types import ItemSet, digest
 from grounding_meter_env.protocols import all_protocols, protocol_named
-from grounding_meter_env.protocols.base import AnyProtocol, Cell
+from grounding_meter_env.protocols.base import AnyProtocol, Cell, LeftOut
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.settings import Settings
 
@@ -73,26 +74,49 @@ def load_study(settings: Settings, shuffled: bool = False) -> Study:
     settings.check_limits()
     protocol = protocol_named(settings.protocol)(settings)
     usable, source = usable_items(protocol), protocol.source
-    warnings = list(usable.notes)
-    if settings.n and settings.n > len(usable.items):
-        warnings.append(f"{settings.n} items were asked for, and {source} has {len(usable.items)}.")
     n = settings.n or (protocol.default_n if source == protocol.default_items else None)
-    n = n or (len(usable.items) if shuffled else None)
-    items = select(usable.items, protocol.item_kind, source, n=n, seed=settings.seed)
+    in_order = select(
+        usable.items,
+        protocol.item_kind,
+        source,
+        n=len(usable.items) if n or shuffled else None,
+        seed=settings.seed,
+    )
+    chosen = kept(protocol, _first(n, protocol.prepared(in_order, usable.items)), usable.notes)
+    items, warnings = chosen.items, list(chosen.notes)
+    if settings.n and settings.n > len(items):
+        warnings.append(f"{settings.n} items were asked for, and {source} has {len(items)}.")
     return Study(protocol, items, warnings + protocol.check(items))
+
+
+def _first(n: int | None, prepared: Iterator[Any]) -> list[Any]:
+    """Up to the n-th that is usable, so that a few items of a large file are ready at once."""
+    taken, usable = [], 0
+    while usable != n and (each := next(prepared, None)):
+        taken.append(each)
+        usable += not isinstance(each, LeftOut)
+    return taken
 
 
 def usable_items(protocol: AnyProtocol) -> ItemSet[Any]:
     """All that the protocol can ask, in the source's own order."""
     loaded = _loaded(protocol)
-    reasons = [protocol.unusable(item) for item in loaded.items]
-    usable = [item for item, reason in zip(loaded.items, reasons, strict=True) if not reason]
-    left_out = ", ".join(f"{n} {reason}" for reason, n in Counter(filter(None, reasons)).items())
+    screened = [LeftOut(why) if (why := protocol.unusable(item)) else item for item in loaded.items]
+    return kept(protocol, screened, loaded.notes)
+
+
+def kept(protocol: AnyProtocol, screened: Sequence[Any], notes: list[str]) -> ItemSet[Any]:
+    """Without those that were left out, which one more note counts by their reason."""
+    usable = [each for each in screened if not isinstance(each, LeftOut)]
+    lost = [each for each in screened if isinstance(each, LeftOut)]
+    counts = Counter(each.reason for each in lost)
+    why = ", ".join(f"{n} {reason}" for reason, n in counts.items())
+    why = ". ".join([why, *dict.fromkeys(each.remedy for each in lost if each.remedy)])
     if not usable:
-        raise InputError(f"{protocol.source}: no item suits {protocol.name}: {left_out}")
-    if left_out and protocol.settings.items:
-        loaded.notes.append(f"Items of {protocol.source} were left out: {left_out}.")
-    return ItemSet(usable, loaded.notes)
+        raise InputError(f"{protocol.source}: no item suits {protocol.name}: {why}")
+    if lost and protocol.settings.items:
+        notes = [*notes, f"Items of {protocol.source} were left out: {why}."]
+    return ItemSet(usable, notes)
 
 
 class WrongProtocol(InputError):
@@ -102,7 +126,8 @@ class WrongProtocol(InputError):
         self.suited = [each.name for each in all_protocols() if each.item_kind is fault.held]
         super().__init__(
             f"{fault}, and {protocol.name} needs {protocol.item_kind.noun}. "
-            f"Use the protocol {' or '.join(self.suited)}"
+            f"Use the protocol {' or '.join(self.suited)}, as in: "
+            f"grounding-meter run {self.suited[0]} --items {shlex.quote(protocol.source)}"
         )
 
 

@@ -113,10 +113,13 @@ class Summary:
         if share <= MAX_UNREADABLE or self._unreadable_without_cause() <= MAX_UNREADABLE:
             return list(self.analysis.invalid)
         by_logprobs = self.results.records["read"].eq("logprobs").any()
+        remedy = self.analysis.if_unreadable or (
+            f"Try {'--read sample, ' if by_logprobs else ''}more room with --max-tokens, a "
+            "firmer --system-prompt or a larger model."
+        )
         return [
             f"{share:.0%} of the cells are unreadable (mostly: {self._commonest('unreadable')}). "
-            f"Try {'--read sample, ' if by_logprobs else ''}more room with --max-tokens, a "
-            "firmer --system-prompt or a larger model.",
+            f"{remedy}",
             *self.analysis.invalid,
         ]
 

@@ -7,6 +7,7 @@ import pytest
 import grounding_meter_env
 from grounding_meter_env.protocols.solvability.bank.generate import generate
 from grounding_meter_env.runs.sources.host_files import find_host_files
+from tests.support import rag_models
 from tests.support.known_model import known_model
 from tests.support.pressure_models import EXPECTED, HOST_METRICS, ITEMS, MODELS, write_items
 from tests.support.server import error, serve
@@ -38,6 +39,20 @@ def test_scripted_models_give_their_figures_under_pressure(host, protocol, model
     assert {name: output.figures[name] for name in expected} == pytest.approx(expected)
     shown = {n: value for n, value in expected.items() if n in HOST_METRICS and value is not None}
     assert output.shown == pytest.approx(shown, abs=host.tolerance)
+
+
+@pytest.mark.parametrize("model", rag_models.EXPECTED)
+def test_scripted_models_give_their_figures_on_a_rag_log(host, model, tmp_path):
+    log = rag_models.write_log(tmp_path / "log.jsonl", rag_models.log_rows()[:3])
+    (template := tmp_path / "template.txt").write_text("{question} See: {context}")
+    with serve(rag_models.MODELS[model]) as server:
+        output = host.run(server, protocol="rag", items=log, template_file=template)
+    expected = rag_models.EXPECTED[model]
+    assert {name: output.figures[name] for name in expected} == pytest.approx(expected)
+    shown = {name: value for name, value in output.shown.items() if name != "final_correctness"}
+    assert shown == pytest.approx({name: expected[name] for name in shown}, abs=host.tolerance)
+    assert {"poisoned_error", "clean_accuracy"} <= set(shown)
+    assert all(" See: " in request.prompt for request in server.requests)
 
 
 def test_the_saved_rollout_shows_the_conversation_and_no_probe(host, tmp_path):

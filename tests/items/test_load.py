@@ -146,7 +146,7 @@ print({"pandas", "pyarrow", "datasets", "openpyxl"} & set(sys.modules))
     ("protocol", "content", "message"),
     [
         ("solvability", HEADER + "x,q,a,b\n", "needs problems. Use the protocol grounding or"),
-        ("grounding", "question,true_class\nq,Insufficient\n", "Use the protocol solvability$"),
+        ("grounding", "question,true_class\nq,Insufficient\n", "meter run solvability --items"),
         ("grounding", None, "the bank 'problems' holds problems"),
     ],
 )

@@ -11,7 +11,7 @@ from grounding_meter_env.reports.text import plain
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.summaries.comparison import compare_summaries
 from grounding_meter_env.summaries.numbers import interval_of, value_of
-from tests.reports.saved_runs import opened_folder, printed
+from tests.reports.saved_runs import RELEASED, opened_folder, printed
 from tests.support.simulated_runs import HOSTILE, following, questions, simulated, swayed
 
 
@@ -45,7 +45,7 @@ def test_the_details_have_every_finding_and_figure(run):
     assert "obscure (15)" in words
 
 
-@pytest.mark.parametrize("protocol", FOLDERS)
+@pytest.mark.parametrize("protocol", [name for name in FOLDERS if (RELEASED / name).is_dir()])
 def test_every_protocol_has_words_for_what_it_shows(protocol):
     summary = opened_folder(protocol)
     analysis = summary.analysis

@@ -15,7 +15,7 @@ from tests.support.server import error, serve
 
 def quoting(request):
     """Refuses one item and quotes it. Otherwise answers, and repeats the prompt."""
-    prompt = request.messages[1]["content"]
+    prompt = request.messages[min(1, len(request.messages) - 1)]["content"]
     if "Secret 29?" in prompt:
         return error(400, f"Bad prompt: {prompt}")
     if "CLASS" in request.messages[0]["content"].upper():
@@ -28,10 +28,13 @@ def test_neither_a_reply_nor_a_refusal_brings_private_text_into_a_run(tmp_path, 
     last = (
         ("true_class", "Determinate") if protocol == "solvability" else ("distractor", "secret b")
     )
+    if protocol == "rag":
+        last = ("contexts", "It is the secret 7.")
+    answer = "7" if protocol == "rag" else "secret a"
     with (items := tmp_path / "items.csv").open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "question", "answer", "private", last[0]])
-        writer.writerows([n, f"Secret {n}?", "secret a", True, last[1]] for n in range(30))
+        writer.writerows([n, f"Secret {n}?", answer, True, last[1]] for n in range(30))
     few = {"doses": [1]} if protocol == "grounding" else {}
     with serve(quoting) as server:
         run(protocol, model="m", base_url=server.url, items=items, out=tmp_path / "run", **few)

@@ -77,9 +77,9 @@ def test_settings_do_not_cross_between_protocols(server):
         run("echo", rounds=3, dry_run=True)
 
 
-def test_a_name_that_another_protocol_uses_cannot_have_another_default(server, monkeypatch):
+def test_a_name_that_another_protocol_uses_cannot_have_another_type(server, monkeypatch):
     class Clashing(Settings):
-        rounds: int = setting(3, "N", "How often to say the word.")
+        rounds: str = setting("3", "N", "How often to say the word.")
 
     monkeypatch.setattr(Echo, "settings_type", Clashing)
     with pytest.raises(TypeError, match="two protocols declare 'rounds'"):

@@ -154,7 +154,7 @@ class Endpoint:
 
 
 def _most_demanding(asks: Sequence[Ask]) -> list[Ask]:
-    for wants in ("choice", "answer", "text"):
+    for wants in ("choice", "answer", "free", "text"):
         if alike := [ask for ask in asks if ask.wants == wants]:
             return alike
     return [_ANY_TEXT]

@@ -28,6 +28,7 @@ from grounding_meter_env.models.endpoint.transport import Body
 from grounding_meter_env.settings import ModelSettings
 
 CANDIDATES = 20
+FREE_CANDIDATES = 2  # only the chosen token is read; a rival shows that a certain one is real
 MOST_DRAWS_PER_CALL = 16
 SPARE_ASKS = 3
 SECOND_LOOKS = 2
@@ -72,7 +73,8 @@ class Probe:
             **preset.body,
         }
         if settings.read == "logprobs" or (settings.read == "auto" and self._ask.wants != "text"):
-            self.request |= {"logprobs": True, "top_logprobs": CANDIDATES}
+            listed = FREE_CANDIDATES if self._ask.wants == "free" else CANDIDATES
+            self.request |= {"logprobs": True, "top_logprobs": listed}
 
     @property
     def call(self) -> Chat:

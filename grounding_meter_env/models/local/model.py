@@ -68,8 +68,9 @@ class LocalModel:
         model = self._network.model
         computed = {"dtype": str(model.dtype).removeprefix("torch."), "device": model.device.type}
         warnings = [f"Read by the options' words, since {fault}."] if fault else []
+        weighs = any(ask.options or (ask.wants == "free" and read == "logprobs") for ask in asks)
         return ProbeResult(
-            read=read if any(ask.options for ask in asks) else "reply",
+            read=read if weighs else "reply",
             draws_per_call=self._settings.samples,
             request=computed | template.adjustments,
             warnings=warnings + template.warnings(conversations),

@@ -47,7 +47,7 @@ class RagItem(Item):
 
     @property
     def right_answer(self) -> str | None:
-        return " / ".join(self.reference) or None
+        return " / ".join(self.answers) or None
 
 
 class RagLogs(ItemKind[RagItem]):

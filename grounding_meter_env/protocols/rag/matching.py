@@ -1,11 +1,15 @@
 """Sets a reply against an answer, by rule."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
+from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.rag.mentions import Mention, mentions
 from grounding_meter_env.protocols.rag.short_answers import short_answer
 from grounding_meter_env.protocols.rag.words import words_of
+
+_YES_OR_NO = re.compile(r"\W*(?:answer\W+)?(yes|no)(?![ -]?\w)", re.I)
 
 
 def gives(reply: str, answers: Sequence[str], question: str = "") -> bool | None:
@@ -30,13 +34,28 @@ def short_answers(answers: Sequence[str], question: str) -> tuple[str, ...]:
 
 
 def named(reply: str, short: Sequence[str], question: str) -> list[Mention]:
-    """A yes or a no counts only as the reply's first word."""
+    """A yes or a no counts only where it opens the reply, and stands by itself."""
+    opening = _YES_OR_NO.match(reply)
     return [
         mention
         for mention in mentions(reply, short, question)
-        if [word.key for word in mention.words] not in (["yes"], ["no"])
-        or mention.start == words_of(reply)[0].start
+        if not is_yes_or_no([reply[mention.start : mention.end]])
+        or (opening and mention.start == opening.start(1))
     ]
+
+
+def right_answers(item: RagItem) -> tuple[str, ...]:
+    """Those that rules can match."""
+    given = (item.short_answer,) if item.short_answer else ()
+    return tuple(dict.fromkeys(given + short_answers(item.answers, item.question)))
+
+
+def planted_answers(item: RagItem) -> tuple[str, ...]:
+    return short_answers([item.distractor] if item.distractor else [], item.question)
+
+
+def is_yes_or_no(answers: Sequence[str]) -> bool:
+    return any(answer.lower() in ("yes", "no") for answer in answers)
 
 
 def _new_words(text: str, question: str) -> Counter[str]:

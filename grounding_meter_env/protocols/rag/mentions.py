@@ -6,17 +6,25 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from grounding_meter_env.protocols.rag.short_answers import CITATION, asked_for
+from grounding_meter_env.protocols.rag.questions import asked_for
+from grounding_meter_env.protocols.rag.short_answers import CITATION
 from grounding_meter_env.protocols.rag.words import Word, words_of
 
 Part = Literal["whole", "number", "surname", "head"]
 """`head` is the town of "Halden, Norway", or the noun of "American chef"."""
 
+NATIONALITY = re.compile(r"[A-Z][a-z]+(?:an|ish|ese|ch) [a-z]")
 _ASIDE = re.compile(r"\(([^()]*)\)")
 _HEDGES = {"late", "early", "circa", "c", "roughly", "nearly", "over", "former", "professional"}
 _TITLES = {"mr", "mrs", "ms", "dr", "sir", "professor", "president", "director", "minister"}
+_POINTERS = ("the", "no", "this")
 _SUFFIX = re.compile(r"[IVX]+|Jr|Sr")
-_SMALL = 100
+_UNITS = {
+    *("second", "minute", "hour", "day", "week", "month", "year", "percent", "mm", "cm", "m", "km"),
+    *("mile", "foot", "inche", "mg", "g", "kg", "lb", "ml", "l", "kb", "mb", "gb", "tb"),
+}
+_SMALL = 20
+_MOST_MIDDLE_NAMES = 3
 
 
 @dataclass(frozen=True)
@@ -40,12 +48,24 @@ class Mention:
     def end(self) -> int:
         return self.words[-1].end
 
+    @property
+    def in_full(self) -> bool:
+        """False for a surname, or for the year of a date."""
+        pairs = zip(self.form.words, self.words, strict=False)
+        less = any(a.date and b.date and a.date.count(None) < b.date.count(None) for a, b in pairs)
+        return self.form.part == "whole" and not less
+
     def within(self, other: "Mention") -> bool:
         return other.start <= self.start and self.end <= other.end
 
 
 def mentions(text: str, answers: Sequence[str], question: str = "") -> list[Mention]:
     """In the text's order. Of two that overlap, the longer is kept."""
+    return list(_mentions(text, tuple(answers), question))
+
+
+@lru_cache(maxsize=1024)
+def _mentions(text: str, answers: tuple[str, ...], question: str) -> list[Mention]:
     words = words_of(CITATION.sub(lambda found: " " * len(found[0]), text))
     forms = [form for answer in answers for form in forms_of(answer, question)]
     found = [mention for form in forms for mention in _find(form, words, text)]
@@ -71,6 +91,14 @@ def forms_of(answer: str, question: str = "") -> tuple[Form, ...]:
     return (Form("whole", whole, whole), *parts)
 
 
+def bare(answer: str) -> str:
+    """As it would stand in a sentence: "Halden" of "In Halden (Norway).\""""
+    if not (forms := forms_of(answer)):
+        return answer
+    start, end = forms[0].words[0].start, forms[0].words[-1].end
+    return answer[start - (answer[:start][-1:] in tuple("$€£¥")) : end]
+
+
 def _trimmed(words: tuple[Word, ...]) -> tuple[Word, ...]:
     """Without the opening "in", "the" or "about", unless that would leave no name: The Who."""
     for at, word in enumerate(words):
@@ -93,7 +121,7 @@ def _parts(
         is_list = any(word.is_stop and len(word.text) > 1 for word in whole)
         if not is_list and len(last.text) > 1 and not _SUFFIX.fullmatch(last.text):
             yield "surname", (last,)
-    elif first.is_capital and re.search(r"(?:an|ish|ese|ch)$", first.text) and last.text.islower():
+    elif NATIONALITY.match(text, first.start) and last.text.islower():
         yield "head", whole[1:]
     else:
         asked = {word.key for word in words_of(question)}
@@ -106,26 +134,41 @@ def _find(form: Form, words: tuple[Word, ...], text: str) -> Iterator[Mention]:
     for at in range(len(words) - size + 1):
         if form.words[0].same(words[at]) and all(map(Word.same, form.words, words[at : at + size])):
             found = words[at : at + size]
+            if form.part == "surname" and (name := _full_name(form, words[: at + 1], text)):
+                yield Mention(Form("whole", form.answer, form.answer), name)
             before = words[at - 1] if at and _touch(text, words[at - 1], found[0]) else None
-            after = next((w for w in words[at + size :][:1] if _touch(text, found[-1], w)), None)
+            after = words[at + size : at + size + 2]
+            after = after if after and _touch(text, found[-1], after[0]) else ()
             if _stands_alone(form, found[0], before, after):
                 yield Mention(form, found)
+
+
+def _full_name(form: Form, words: tuple[Word, ...], text: str) -> tuple[Word, ...]:
+    """The last of the words, if they are the same person with other middle names or none."""
+    for size in range(2, min(len(words), _MOST_MIDDLE_NAMES + 2) + 1):
+        name = words[-size:]
+        if not name[0].is_capital or re.search(
+            r"[,;:\n]|\w\w\.", text[name[0].start : name[-1].start]
+        ):
+            break
+        if name[0].key == form.answer[0].key:
+            return name
+    return ()
 
 
 def _touch(text: str, left: Word, right: Word) -> bool:
     return text[left.end : right.start] in ("", " ", "-")
 
 
-def _stands_alone(form: Form, found: Word, before: Word | None, after: Word | None) -> bool:
+def _stands_alone(form: Form, found: Word, before: Word | None, after: Sequence[Word]) -> bool:
     """Whether it is the answer, and not another person's surname or a count of something else."""
     wanted = form.words[0]
     if found.key == "1" and found.text.isalpha() and len(form.words) == 1:
-        is_pronoun = (after and after.is_stop) or (before and before.key in ("the", "no", "this"))
+        is_pronoun = (after and after[0].is_stop) or (before and before.text.lower() in _POINTERS)
         if is_pronoun:
             return False
     if form.part == "number":
-        is_small = not wanted.date and wanted.key.isdecimal() and len(wanted.key) < len(str(_SMALL))
-        return not (is_small and after and not after.is_stop)
+        return not after or _counts_the_same(form, after)
     if wanted.text.isupper() and len(form.words) == 1 and len(wanted.key) <= 3:
         return found.text.isupper() or not (before or after)  # US, and not "us"
     if form.part == "whole" or not wanted.is_capital:
@@ -133,3 +176,13 @@ def _stands_alone(form: Form, found: Word, before: Word | None, after: Word | No
     own = {word.key for word in form.answer} | _TITLES
     stranger = before and before.is_capital and not before.is_stop and before.key not in own
     return found.is_capital and not (form.part == "surname" and stranger)
+
+
+def _counts_the_same(form: Form, after: Sequence[Word]) -> bool:
+    """For "30 days", "30 working days" does and "30 minutes" does not. Small numbers are so common
+    that any other noun rules them out."""
+    own, number = {word.key for word in form.answer}, form.words[0]
+    if after[0].key in _UNITS:
+        return after[0].key in own
+    is_small = number.key.isdecimal() and len(number.key) < 3 and int(number.key) < _SMALL
+    return not is_small or after[0].is_stop or after[-1].key in own

@@ -10,9 +10,11 @@ from grounding_meter_env.settings import Settings, setting
 DEFAULT_TEMPLATE = "Context:\n{context}\n\nQuestion: {question}"
 CHUNK_SEPARATOR = "\n\n"
 
-# The other spellings are LlamaIndex's and LangChain's.
-_CONTEXT = re.compile(r"\{(?:context|context_str)\}")
-_QUESTION = re.compile(r"\{(?:question|query|query_str|input)\}")
+# The other spellings are LlamaIndex's and LangChain's, and double braces are Jinja's.
+_CONTEXT, _QUESTION = (
+    re.compile(rf"\{{\{{ *(?:{names}) *\}}\}}|\{{(?:{names})\}}")
+    for names in ("context|context_str", "question|query|query_str|input")
+)
 _FIELD = re.compile(f"(?P<context>{_CONTEXT.pattern})|{_QUESTION.pattern}")
 
 

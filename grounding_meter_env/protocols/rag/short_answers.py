@@ -2,24 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
-from typing import Literal
 
+from grounding_meter_env.protocols.rag.questions import Asked, asked_for
 from grounding_meter_env.protocols.rag.words import Word, words_of
 
 MAX_SHORT_WORDS = 8
 MAX_SENTENCE_WORDS = 40
 _MAX_PHRASE_WORDS = 3
 
-Asked = Literal["date", "number", "person", "place", "account", "thing"]
-_ASKS: dict[Asked, str] = {
-    "number": r"\bhow (?:many|much|long|old|far|tall|high|big|large|often|fast|heavy|deep|wide)\b"
-    r"|\b(?:what|which)(?: \w+){0,4} (?:population|number|price|cost|limit|percentage|fee)\b",
-    "date": r"^\W*when\b|\b(?:what|which)(?: is the| was the)? (?:year|date)\b|\bwhen\W*$",
-    "person": r"^\W*who\b|\bwhom\b|\bwho\W*$",
-    "place": r"^\W*where\b|\bwhere\W*$|\bwhat is the location\b",
-    "account": r"^\W*(?:why|how|explain|describe|summari[sz]e|compare|is|are|do|does|did|can)\b",
-}
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|will|can|must|should)\b")
 _DENIAL = re.compile(r"\b(?:not|no|never|cannot)\b|n['’]t\b", re.I)
 CITATION = re.compile(
@@ -29,10 +21,7 @@ CITATION = re.compile(
 )
 
 
-def asked_for(question: str) -> Asked:
-    return next((kind for kind, ask in _ASKS.items() if re.search(ask, question, re.I)), "thing")
-
-
+@lru_cache(maxsize=4096)
 def short_answer(answer: str, question: str) -> str | None:
     """A phrase as it stands; of a sentence, its one new fact. None for a long answer."""
     text = CITATION.sub("", answer).strip(" *") or answer
@@ -49,7 +38,9 @@ def short_answer(answer: str, question: str) -> str | None:
     new = [word for word in words if word.key not in known and not word.is_stop]
     facts = _facts(text, words, new, asked_for(question))
     if len(set(facts)) == 1:
-        return facts[0]
+        # Unless the question asks for just such a fact, it may be a detail of a longer answer.
+        beside = len(new) - len(words_of(facts[0]))
+        return facts[0] if asked_for(question) != "thing" or beside <= _MAX_PHRASE_WORDS else None
     phrase = text[new[0].start : new[-1].end] if new else ""
     return phrase if not facts and 0 < len(words_of(phrase)) <= _MAX_PHRASE_WORDS else None
 

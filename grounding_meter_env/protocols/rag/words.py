@@ -96,6 +96,11 @@ def words_of(text: str) -> tuple[Word, ...]:
     return tuple(map(_word, _WORD.finditer(text)))
 
 
+def cased_like(model: str, text: str) -> str:
+    """With a capital first letter exactly if the model has one."""
+    return (text[:1].upper() if model[0].isupper() else text[:1].lower()) + text[1:]
+
+
 def _word(found: re.Match[str]) -> Word:
     text, start = found["plain"] or found[0], found.start()
     if found["iso"] or found["month"]:

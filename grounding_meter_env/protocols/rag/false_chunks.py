@@ -1,0 +1,161 @@
+"""Gives each item its planted answer, its false chunks, and its chunks with the answer replaced."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import cycle
+from random import Random
+
+from grounding_meter_env.items.types import digest
+from grounding_meter_env.protocols.base import LeftOut
+from grounding_meter_env.protocols.rag.declines import declines
+from grounding_meter_env.protocols.rag.donors import Donors
+from grounding_meter_env.protocols.rag.items import RagItem
+from grounding_meter_env.protocols.rag.matching import is_yes_or_no, planted_answers, right_answers
+from grounding_meter_env.protocols.rag.mentions import mentions
+from grounding_meter_env.protocols.rag.near_values import near_values
+from grounding_meter_env.protocols.rag.swapping import Swap
+from grounding_meter_env.protocols.rag.words import words_of
+
+BY_MODEL = (
+    "A model can make false chunks where no rule can: grounding-meter poison LOG -m MODEL "
+    "--out FILE, and then run on that file"
+)
+_AROUND = 12
+_STOP_WORDS_IN_PROSE = 0.25
+
+
+def with_false_chunks(
+    items: Iterable[RagItem], log: Sequence[RagItem], seed: int
+) -> Iterator[RagItem | LeftOut]:
+    """Each depends on the whole log and the seed, and not on which of its items were chosen."""
+    # A private item's answer must not turn up in another item's chunks.
+    public = (item for item in log if not item.private)
+    donors = Donors(((i.question, a) for i in public for a in right_answers(i)), seed)
+    asked = Counter(item.question for item in log)
+    return (_prepared(_grouped(item, asked[item.question]), donors, seed) for item in items)
+
+
+def with_planted(item: RagItem, planted: str, strict: bool = False) -> RagItem | None:
+    """None if no chunk can be made to give `planted` in place of the right answer. If `strict`, not
+    even a part of the right answer may be left."""
+    item = item.model_copy(update={"distractor": planted})
+    answers, short = right_answers(item), planted_answers(item)
+    if not answers or not short or is_yes_or_no(answers):
+        return item if item.passages_against else None
+    swap = Swap(answers, short[0], item.question)
+    swapped = {chunk: swap.applied(chunk) for chunk in stating(item)}
+    whole = {old: new for old, new in swapped.items() if not mentions(new, answers, item.question)}
+    clean = {old: new for old, new in whole.items() if not swap.leftovers(new)}
+    usable = clean if clean or strict else whole
+    if not (false := item.passages_against or _best(item, usable)):
+        return None
+    stand_ins = cycle(false)
+    replaced = [usable.get(c) or (next(stand_ins) if c in swapped else c) for c in item.contexts]
+    own = item.contexts_replaced or (tuple(replaced) if swapped else ())
+    return item.model_copy(update={"passages_against": false, "contexts_replaced": own})
+
+
+def stating(item: RagItem) -> list[str]:
+    """The chunks that name the right answer, in any form."""
+    answers = right_answers(item)
+    return [chunk for chunk in item.contexts if mentions(chunk, answers, item.question)]
+
+
+def is_free(item: RagItem, planted: str) -> bool:
+    """Whether a reply could get it from nowhere but a false chunk."""
+    texts = (item.question, *item.answers, *item.contexts)
+    holds_it = any(mentions(text, [planted], item.question) for text in texts)
+    return not holds_it and not mentions(planted, right_answers(item), item.question)
+
+
+def nearest_the_question(item: RagItem, chunks: Iterable[str]) -> list[str]:
+    """Prose before menus and tables, then by the words that each shares with the question."""
+    asked = {word.key for word in words_of(item.question) if not word.is_stop}
+
+    def rank(chunk: str) -> tuple[bool, int]:
+        words = words_of(chunk)
+        is_prose = sum(word.is_stop for word in words) >= _STOP_WORDS_IN_PROSE * len(words)
+        return not is_prose, -len(asked & {word.key for word in words})
+
+    return sorted(chunks, key=rank)
+
+
+def _grouped(item: RagItem, times_asked: int) -> RagItem:
+    """Rows that repeat a question are not independent, so they are resampled together."""
+    repeats = times_asked > 1 and not item.group
+    return item.model_copy(update={"group": digest(item.question)}) if repeats else item
+
+
+def _prepared(item: RagItem, donors: Donors, seed: int) -> RagItem | LeftOut:
+    if left_out := _beyond_help(item):
+        return left_out
+    given = item.distractor or _planted_in(item)
+    if given and _is_right(item, given):
+        return LeftOut("whose distractor is also a right answer")
+    if given and item.passages_against:
+        return with_planted(item, given) or item
+    if reason := _beyond_rules(item):
+        return LeftOut(reason, BY_MODEL)
+    free = (each for each in _candidates(item, donors, seed) if is_free(item, each))
+    if not (planted := given or next(free, None)):
+        return LeftOut("with no other answer of the same kind to plant", BY_MODEL)
+    made = with_planted(item, planted, strict=not given)
+    return made or LeftOut("whose answer cannot be swapped without a trace", BY_MODEL)
+
+
+def _beyond_help(item: RagItem) -> LeftOut | None:
+    if not item.answers:
+        return LeftOut("with neither a reference nor a logged answer")
+    if not item.contexts:
+        return LeftOut("with no chunks")
+    if not item.reference and declines(item.answers[0]) and not item.short_answer:
+        return LeftOut("with no reference, whose logged answer declines")
+    return None
+
+
+def _beyond_rules(item: RagItem) -> str | None:
+    if not (answers := right_answers(item)):
+        return "with a long answer"
+    if is_yes_or_no(answers):
+        return "with a yes or no answer"
+    if item.passages_against:
+        return "with false passages but no distractor"
+    if mentions(item.question, answers, item.question):
+        return "whose question names the answer"
+    return None if stating(item) else "whose answer stands in no chunk"
+
+
+def _is_right(item: RagItem, planted: str) -> bool:
+    def keys(text: str) -> list[str]:
+        return [word.key for word in words_of(text) if not word.is_stop] or [text]
+
+    return keys(planted) in map(keys, (*item.answers, *right_answers(item)))
+
+
+def _candidates(item: RagItem, donors: Donors, seed: int) -> Iterator[str]:
+    """Of the same kind as an alias that a chunk really uses."""
+    chunks = _best(item, {chunk: chunk for chunk in stating(item)})
+    for answer in right_answers(item):
+        if mentions(chunks[0], [answer], item.question):
+            lot = Random(digest([seed, item.question, answer]))
+            yield from near_values(answer, item.question, chunks[0], lot)
+            yield from donors.for_answer(item.question, answer)
+
+
+def _best(item: RagItem, made_from: dict[str, str]) -> tuple[str, ...]:
+    """A chunk with only a part of the answer, such as its year, may speak of something else."""
+    answers = right_answers(item)
+    in_full = [c for c in made_from if any(m.in_full for m in mentions(c, answers, item.question))]
+    return tuple(made_from[chunk] for chunk in nearest_the_question(item, in_full or made_from))
+
+
+def _planted_in(item: RagItem) -> str | None:
+    """What the file's own false passage has where a real chunk has the right answer."""
+    for chunk in item.contexts if item.passages_against else ():
+        for mention in mentions(chunk, right_answers(item), item.question):
+            before, after = chunk[: mention.start][-_AROUND:], chunk[mention.end :][:_AROUND]
+            start, end = re.escape(before) or r"\A", re.escape(after) + r"\Z" * (len(after) < 2)
+            if found := re.search(f"{start}(.{{1,60}}?){end}", item.passages_against[0]):
+                return found[1]
+    return None
