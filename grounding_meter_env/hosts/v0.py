@@ -27,7 +27,7 @@ from grounding_meter_env.hosts.rollouts import (
 )
 from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
 from grounding_meter_env.hosts.verdict import Verdict, announce, conclude, saved_in
-from grounding_meter_env.models.endpoint import from_client
+from grounding_meter_env.models.endpoint import from_client, like_client
 from grounding_meter_env.protocols.results import Results
 from grounding_meter_env.reading.replies import choices_of, written
 from grounding_meter_env.reading.servers import SERVER_FIELDS, server_warnings
@@ -37,6 +37,9 @@ _NOT_SAVED = (
     "The host did not save these rollouts, so they cannot be resumed or compared. "
     "To keep them, run with --save-results."
 )
+
+RunnerKey = tuple[Any, str, str]
+"""The host's client, the model and the sampling settings."""
 
 
 class MeterRubric(vf.Rubric):
@@ -57,7 +60,7 @@ class MeterRubric(vf.Rubric):
 class MeterEnvironment(vf.Environment):
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         self.study_rows = StudyRows(Arguments.of(arguments))
-        self._runners: dict[tuple[Any, str, str], RolloutRunner] = {}
+        self._runners: dict[RunnerKey, RolloutRunner] = {}
         super().__init__(dataset=self._dataset, eval_dataset=self._dataset, rubric=MeterRubric())
 
     async def evaluate(self, *args: Any, **kwargs: Any) -> Any:
@@ -77,7 +80,10 @@ class MeterEnvironment(vf.Environment):
         inputs = list(inputs)
         rows = self.study_rows.rows([each["example_id"] for each in inputs])
         inputs = [each | {"info": _info(row)} for each, row in zip(inputs, rows, strict=True)]
-        outputs = await super().generate(inputs, *args, **kwargs)
+        try:
+            outputs = await super().generate(inputs, *args, **kwargs)
+        finally:
+            await self._close([key for key in self._runners if key[0].client.is_closed()])
         for warning in dict.fromkeys(_warnings(outputs["outputs"])):
             self.logger.warning(warning)
         return outputs
@@ -95,6 +101,14 @@ class MeterEnvironment(vf.Environment):
         self._keep(result, state)
         return state
 
+    @vf.teardown
+    async def close_connections(self) -> None:
+        await self._close(list(self._runners))
+
+    async def _close(self, keys: list[RunnerKey]) -> None:
+        for runner in [self._runners.pop(key) for key in keys]:
+            await runner.close()
+
     def _dataset(self) -> Dataset:
         rows = self.study_rows.rows()
         prompts = [list(self.study_rows.prompt(row)) for row in rows]
@@ -109,9 +123,9 @@ class MeterEnvironment(vf.Environment):
                     "pass --api-client-type openai_chat_completions"
                 )
             model_settings = model_settings_for(self.study_rows, sampling)
-            self._runners[key] = RolloutRunner(
-                self.study_rows, model, model_settings, from_client(client.client)
-            )
+            # A client that a program made itself may do anything, so it is used as it is.
+            transport = (like_client if client.config else from_client)(client.client)
+            self._runners[key] = RolloutRunner(self.study_rows, model, model_settings, transport)
         return self._runners[key]
 
     def _keep(self, result: RolloutResult, state: vf.State) -> None:

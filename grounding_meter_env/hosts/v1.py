@@ -8,6 +8,7 @@ import verifiers.v1 as vf
 from verifiers.v1.configs.client import resolve_api_key, resolve_headers
 
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.hosts.relay import Relay
 from grounding_meter_env.hosts.rollouts import REWARD, RolloutRunner, model_settings_for
 from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
 from grounding_meter_env.hosts.v1_evaluation import Evaluation
@@ -74,7 +75,10 @@ class MeterTaskset(vf.Taskset[MeterTask, MeterTasksetConfig]):
         return self.evaluations[0].study_rows
 
 
-_runners: dict[str, RolloutRunner] = {}  # the host makes a new harness for every rollout
+# The host makes a new harness for every rollout.
+_runners: dict[str, RolloutRunner] = {}
+_relays: dict[str, Relay] = {}
+_serving: list["MeterEnv"] = []
 
 
 class MeterHarness(vf.Harness[vf.HarnessConfig]):
@@ -94,12 +98,9 @@ class MeterHarness(vf.Harness[vf.HarnessConfig]):
         mcp_urls: dict[str, str],
         data: MeterData,
     ) -> vf.ProgramResult:
-        recorded = connect(endpoint, secret)
-        try:
-            result = await _runner(data.row, ctx).run(data.row, via=recorded.post)
-        finally:
-            if recorded.close:
-                await recorded.close()
+        if endpoint not in _relays:
+            _relays[endpoint] = Relay(endpoint)
+        result = await _runner(data.row, ctx).run(data.row, _relays[endpoint].post_with(secret))
         trace.info |= {INFO_KEY: result.saved.model_dump(mode="json"), "scores": result.scores}
         if result.error:
             raise vf.ProviderError(result.error)
@@ -128,6 +129,9 @@ class MeterEnvConfig(vf.EnvConfig):
 class MeterEnv(vf.Env[MeterEnvConfig]):
     taskset: MeterTaskset
 
+    async def start(self) -> None:
+        _serving.append(self)
+
     async def run(self, task: vf.Task, agents: vf.Agents) -> None:
         await agents.agent.run(task)
 
@@ -145,7 +149,9 @@ class MeterEnv(vf.Env[MeterEnvConfig]):
         return episode.ok
 
     async def stop(self) -> None:
-        while _runners:
-            await _runners.popitem()[1].close()
+        _serving.remove(self)
+        for opened in (_runners, _relays):
+            while opened and not _serving:  # a program may run several evaluations at once
+                await opened.popitem()[1].close()
         for evaluation in self.taskset.evaluations:
             evaluation.conclude()

@@ -193,6 +193,7 @@ def assert_ends_in_the_verdict(printed, outputs, lines_after=0):
     summary = json.loads(file.with_name("summary.json").read_bytes())
     assert summary == grounding_meter_env.report(file)
     assert summary["model"] in file.with_name("report.html").read_text(encoding="utf-8")
+    assert "Unclosed" not in printed
     before, path = printed.rsplit("Report: ", 1)
     path, *after = path.splitlines()
     assert path.endswith(f"{file.parent.name}/report.html")

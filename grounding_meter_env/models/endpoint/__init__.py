@@ -11,10 +11,20 @@ from grounding_meter_env.models.endpoint.transport import (
     Transport,
     connect,
     from_client,
+    like_client,
 )
 from grounding_meter_env.settings import ModelSettings
 
-__all__ = ["Endpoint", "Post", "Response", "Transport", "connect", "from_client", "open_endpoint"]
+__all__ = [
+    "Endpoint",
+    "Post",
+    "Response",
+    "Transport",
+    "connect",
+    "from_client",
+    "like_client",
+    "open_endpoint",
+]
 
 
 def open_endpoint(name: str, settings: ModelSettings, counter: CallCounter) -> Endpoint:

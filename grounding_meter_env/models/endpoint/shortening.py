@@ -100,11 +100,11 @@ async def find_limit(
 
 
 def _letter(reply: Reply, messages: Messages, limit: int) -> str | None:
-    """The letter that the reply has given within so many tokens."""
-    opening = "".join(_tokens(reply)[:limit])
-    if not (closed := _CLOSED_LETTER.match(opening)):
+    """The listed letter that the reply has given within so many tokens."""
+    opening, prompt = "".join(_tokens(reply)[:limit]), messages[-1]["content"]
+    if not (closed := _CLOSED_LETTER.match(opening)) or f"{closed[1]}) " not in prompt:
         return None
-    if f") {closed[0].lstrip()}" in messages[-1]["content"]:
+    if f") {closed[0].lstrip()}" in prompt:
         return None  # it may begin an option's own words, as in "A) B. F. Skinner"
     return closed[1] if answer_in(opening, _ANY_OPTIONS, cut_off=True) == closed[1] else None
 

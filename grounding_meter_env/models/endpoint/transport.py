@@ -79,7 +79,7 @@ def connect(
             # httpx would refuse variables that do not even apply, such as IPv6 ranges in NO_PROXY.
             trust_env=False,
             proxy=_proxy_for(parts),
-            # Loading certificates is slow, and vf-eval connects over HTTP for every rollout.
+            # Loading certificates is slow, and a local server needs none.
             verify=parts.scheme == "https" and _authorities(),
             # To aiohttp, 0 is no limit. The caller limits concurrency and times each request.
             limits=httpx.Limits(max_connections=0, keepalive_expiry=15),
@@ -99,10 +99,23 @@ def connect(
 
 def from_client(client: openai.AsyncOpenAI) -> Transport:
     """A transport on a host's client, which the host goes on using, and closes."""
-    base_url = str(client.base_url).rstrip("/")  # openai 2 puts a slash even after a query
-    sent = _headers(client.api_key, {})
+    base_url, sent = _base_url(client), _headers(client.api_key, {})
     secrets = (*secrets_in(sent), *secrets_in(client._client.headers))
     return Transport(_post_with(client, base_url, sent), _public(base_url), secrets)
+
+
+def like_client(client: openai.AsyncOpenAI) -> Transport:
+    """A transport of our own, with a client's address, key and headers.
+
+    It is for speed: httpx's pool searches all its connections at every request.
+    """
+    usual = httpx.Client(transport=httpx.BaseTransport()).headers
+    added = {name: v for name, v in client._client.headers.items() if usual.get(name) != v}
+    return connect(_base_url(client), client.api_key, added)
+
+
+def _base_url(client: openai.AsyncOpenAI) -> str:
+    return str(client.base_url).rstrip("/")  # openai 2 puts a slash even after a query
 
 
 def _proxy_for(url: SplitResult) -> str | None:

@@ -67,9 +67,15 @@ def _record(path: str, number: int, record_type: type[Record], rollout: SavedRol
 
 
 def _saved_rollouts(file: Path) -> Iterator[SavedRollout]:
+    """Rollouts repeat one manifest, which is checked only when it changes."""
+    written: Any = None
+    checked: dict[str, Manifest] = {}
     for rollout in read_rollouts(file):
         if INFO_KEY in rollout.info:
-            yield SavedRollout.model_validate(rollout.info[INFO_KEY])
+            info = rollout.info[INFO_KEY]
+            repeats = checked and isinstance(info, dict) and info.get("manifest") == written
+            yield (saved := SavedRollout.model_validate(info | checked if repeats else info))
+            written, checked = info["manifest"], {"manifest": saved.manifest}
 
 
 def _one_manifest(path: str, manifests: Sequence[Manifest]) -> Manifest:

@@ -65,6 +65,7 @@ def test_the_probe_finds_the_tokens_that_hold_the_letter(said, limit):
         "A or B: I cannot tell which.",
         "A, B and others could all be right.",
         "B is wrong, so the answer is A.",
+        "C) green is not offered, so the answer is B.",
         "Accra has no colour that I know of.",
         "I cannot help with that request.",
         "\n\nB",

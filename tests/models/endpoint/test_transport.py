@@ -8,12 +8,13 @@ import socket
 import ssl
 import traceback
 
+import httpx
 import openai
 import pytest
 import trustme
 
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.models.endpoint import caller, connect, from_client, transport
+from grounding_meter_env.models.endpoint import caller, connect, from_client, like_client, transport
 from grounding_meter_env.models.endpoint.transport import Unreachable
 from tests.support.endpoints import messages, probe
 from tests.support.proxy import proxy_to
@@ -61,6 +62,21 @@ async def own_client(url, key):
 async def hosts_client(url, key):
     async with openai.AsyncOpenAI(base_url=url, api_key=key or "EMPTY") as client:
         return await from_client(client).post(BODY)
+
+
+def test_a_transport_like_a_client_sends_its_key_and_its_added_headers():
+    async def post(url):
+        async with httpx.AsyncClient(headers={"X-Team": "7", "X-Api-Key": "second"}) as http:
+            client = openai.AsyncOpenAI(base_url=url, api_key="first", http_client=http)
+            await (own := like_client(client)).post(BODY)
+            await own.close()
+            return own.secrets
+
+    with serve(lambda request: 0.5, key="first") as server:
+        assert set(asyncio.run(post(server.url))) == {"first", "second"}
+    sent = server.requests[0].headers
+    assert (sent["authorization"], sent["x-team"]) == ("Bearer first", "7")
+    assert sent["user-agent"] == "grounding-meter"
 
 
 @pytest.fixture(params=[own_client, hosts_client])
