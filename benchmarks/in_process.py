@@ -21,8 +21,8 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from grounding_meter_env.asks import Messages
+from grounding_meter_env.models.local.linear import PackedLinear
 from grounding_meter_env.models.local.loading import load
-from grounding_meter_env.models.local.packed import PackedLinear
 from grounding_meter_env.models.local.tree import Query, Tree, pack
 from tests.support.local_models import (
     first_token_p_a,

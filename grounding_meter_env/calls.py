@@ -65,6 +65,11 @@ class ProbeResult(BaseModel):
     """The tokens that hold the letter of a model that would write on after it."""
     warnings: list[str] = []
 
+    @property
+    def dtype(self) -> str | None:
+        """That of a model in this process. An endpoint does not say."""
+        return None if self.endpoint else self.request.get("dtype")
+
 
 @dataclass
 class CallCounter:
@@ -80,6 +85,17 @@ class CallCounter:
         if not self.covers(1):
             raise RunStopped(f"the limit of {self.limit} calls was reached")
         self.spent += 1
+
+
+class Progress(Protocol):
+    def say(self, message: str) -> None: ...
+
+    def begin(self, step: str) -> None:
+        """Show a step of unknown length, until the next `begin` or `expect`."""
+
+    def expect(self, total: int, done: int, unit: str = "cells") -> None: ...
+
+    def advance(self) -> None: ...
 
 
 class Model(Protocol):

@@ -180,6 +180,11 @@ class ModelSettings(Checked):
     samples: PositiveInt = _neutral(
         10, "N", "Draws for each cell, when sampling.", "--samples", "--k", limit=1000
     )
+    dtype: Literal["auto", "float32", "bfloat16"] = _neutral(
+        "auto",
+        "TYPE",
+        "For an hf: model: float32, bfloat16, or auto for float32 if it fits easily.",
+    )
 
     max_tokens: PositiveInt | None = setting(
         None, "N", "Room for each reply. By default, what the probe finds is needed."

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from grounding_meter_env.errors import InputError
+from grounding_meter_env.models import LOCAL_PREFIX
 from grounding_meter_env.protocols import protocol_named
 from grounding_meter_env.protocols.options import settings_of, with_own_settings
 from grounding_meter_env.runs.prompt_files import with_prompts_read
@@ -48,6 +49,9 @@ class Request:
         settings, *others = map(settings_of, _per_prompt(values))
         if settings.precision and settings.conditions not in ((), protocol.conditions[:1]):
             raise InputError("setting 'precision' asks a few cells an item, so takes no conditions")
+        asked = [*models, protocol(settings).judge or ""]
+        if settings.dtype != "auto" and not any(name.startswith(LOCAL_PREFIX) for name in asked):
+            raise InputError("setting 'dtype' is for hf: models; an endpoint chooses its own")
         return cls(models, [settings, *others], Path(out).expanduser() if out else None)
 
 

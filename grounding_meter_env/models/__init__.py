@@ -1,25 +1,37 @@
 """Who answers: an endpoint, or a model in this process."""
 
-from grounding_meter_env.calls import CallCounter, Model
+from importlib.util import find_spec
+
+from grounding_meter_env.calls import CallCounter, Model, ProbeResult, Progress
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.settings import ModelSettings
 
 LOCAL_PREFIX = "hf:"
+_LOCAL_EXTRA = ("torch", "transformers", "safetensors", "psutil")
 
 
-def open_model(name: str, settings: ModelSettings, counter: CallCounter) -> Model:
+def open_model(
+    name: str,
+    settings: ModelSettings,
+    counter: CallCounter,
+    progress: Progress,
+    saved: ProbeResult | None,
+) -> Model:
+    """`saved` is how the run that is being resumed found the model."""
     if not name.startswith(LOCAL_PREFIX):
+        progress.begin(f"trying {name}")
         from grounding_meter_env.models.endpoint import open_endpoint
 
         return open_endpoint(name, settings, counter)
-    try:
-        from grounding_meter_env.models.local import open_local
-    except ImportError as error:
-        if (error.name or "").partition(".")[0] not in ("torch", "transformers"):
-            raise
+    if not all(map(find_spec, _LOCAL_EXTRA)):
         raise InputError(
             f"{name} would run in this process, which needs the extra 'local': "
             "pip install 'grounding-meter[local]' (in a clone, '.[local]'). "
             "Or name an endpoint's model with -m and --base-url."
-        ) from None
-    return open_local(name.removeprefix(LOCAL_PREFIX), settings, counter)
+        )
+    progress.say(f"Loading {name}.")  # before torch, whose import alone takes seconds
+    progress.begin("loading")
+    from grounding_meter_env.models.local import open_local
+
+    dtype = (saved and saved.dtype) or settings.dtype
+    return open_local(name.removeprefix(LOCAL_PREFIX), dtype, settings, counter, progress)

@@ -1,12 +1,12 @@
 """What a run shows while it works. All of it goes to standard error."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from threading import Event, Thread
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, ProgressColumn, Task
 from rich.text import Text
 
 from grounding_meter_env.reports.text import plain
@@ -20,34 +20,59 @@ class Display:
     def __init__(self, bar: Progress) -> None:
         self._bar = bar
         self._task = bar.add_task("", visible=False)
-        self._logged = time.monotonic()
 
     def say(self, message: str) -> None:
         self._bar.console.print(Text(plain(message)), soft_wrap=True)
 
-    def expect(self, total: int, done: int) -> None:
-        self._bar.reset(self._task, total=total, completed=done, visible=True)
+    def begin(self, step: str) -> None:
+        self._show(step, None, 0)
+
+    def expect(self, total: int, done: int, unit: str = "cells") -> None:
+        self._show(unit, total, done)
 
     def advance(self) -> None:
         self._bar.advance(self._task)
-        if self._bar.disable and time.monotonic() - self._logged > LOG_EVERY_SECONDS:
-            self._logged = time.monotonic()
-            (task,) = self._bar.tasks
-            left = f", {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
-            self.say(f"{task.completed:.0f}/{task.total} cells{left}")
+
+    def log_until(self, finished: Event) -> None:
+        while not finished.wait(LOG_EVERY_SECONDS):
+            for task in self._bar.tasks:
+                if task.visible and not task.finished:
+                    self.say(_state(task))
+
+    def _show(self, description: str, total: int | None, done: int) -> None:
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(description, total=total, completed=done)
+
+
+def _state(task: Task) -> str:
+    if task.total is None:
+        return f"{task.description}, {timedelta(seconds=int(task.elapsed or 0))}"
+    left = f", {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
+    return f"{task.completed:.0f}/{task.total} {task.description}{left}"
+
+
+class _StateColumn(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        return Text(plain(_state(task)))
 
 
 @contextmanager
 def display() -> Iterator[Display]:
     console = Console(stderr=True, force_jupyter=False)
-    columns = BarColumn(), MofNCompleteColumn(), "cells,", TimeRemainingColumn(), "left"
     bar = Progress(
-        *columns,
+        BarColumn(),
+        _StateColumn(),
         console=console,
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,
         disable=not console.is_terminal,
     )
-    with bar:
-        yield Display(bar)
+    shown, finished = Display(bar), Event()
+    if bar.disable:
+        Thread(target=shown.log_until, args=[finished], daemon=True).start()
+    try:
+        with bar:
+            yield shown
+    finally:
+        finished.set()

@@ -23,7 +23,7 @@ def default_folder(model: str, study: Study) -> Path:
     counted = {
         **FORMAT_1_SETTINGS,
         **settings.model_dump(include=_ALWAYS_COUNTED),
-        **settings.model_dump(include=set(settings.decisive()), exclude_defaults=True),
+        **settings.model_dump(include={*settings.decisive(), "dtype"}, exclude_defaults=True),
     }
     hashes = study.items_hash, study.prompts_hash
     endpoint = None if settings.base_url else os.environ.get("OPENAI_BASE_URL")

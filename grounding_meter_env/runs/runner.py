@@ -5,10 +5,9 @@ from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Protocol
 
 from grounding_meter_env.asks import Who
-from grounding_meter_env.calls import Model
+from grounding_meter_env.calls import Model, ProbeResult, Progress
 from grounding_meter_env.errors import InputError, MeterError
 from grounding_meter_env.models import open_model
 from grounding_meter_env.protocols.base import Key, Record
@@ -22,14 +21,6 @@ from grounding_meter_env.runs.loop import Loop
 from grounding_meter_env.runs.plan import Budget, Plan
 from grounding_meter_env.runs.resume import check_resumable
 from grounding_meter_env.settings import Settings
-
-
-class Progress(Protocol):
-    def say(self, message: str) -> None: ...
-
-    def expect(self, total: int, done: int) -> None: ...
-
-    def advance(self) -> None: ...
 
 
 @dataclass
@@ -75,12 +66,12 @@ class Runner:
     async def _connect(
         self, manifest: Manifest, stack: AsyncExitStack
     ) -> tuple[dict[Who, ModelClient], int]:
-        def opened(name: str, settings: Settings) -> Model:
-            model = open_model(name, settings, self.budget.counter)
+        def opened(name: str, settings: Settings, saved: ProbeResult | None) -> Model:
+            model = open_model(name, settings, self.budget.counter, self.progress, saved)
             stack.push_async_callback(model.close)
             return model
 
-        subject = opened(self.model, self.settings)
+        subject = opened(self.model, self.settings, manifest.setup)
         setup = await subject.prepare(self.plan.study.probe_asks(), manifest.setup)
         manifest.setup = setup
         place = f"at {setup.endpoint}" if setup.endpoint else "in this process"
@@ -89,7 +80,8 @@ class Runner:
             "subject": ModelClient(subject.send, reader_for(setup, self.settings.samples))
         }
         if judge_name := self.plan.study.protocol.judge:
-            judge = opened(judge_name, self.settings.model_copy(update={"read": "auto"}))
+            settings = self.settings.model_copy(update={"read": "auto"})
+            judge = opened(judge_name, settings, manifest.judge_setup)
             manifest.judge_setup = await judge.prepare([], manifest.judge_setup)
             clients["judge"] = ModelClient(judge.send, reader_for(manifest.judge_setup, 1))
         return clients, subject.capacity

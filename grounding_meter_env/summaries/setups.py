@@ -18,8 +18,8 @@ Setups = dict[str, dict[str, str | None]]
 """For each aspect, what each run used; None where that is not known."""
 
 LONGEST_QUOTE = 120
-# They name the model or shape the reply, and leave its answer alone.
-_NOT_SAMPLING = {"model", "logprobs", "top_logprobs", "n", "stream"}
+# They name the model or shape the reply, and leave its answer alone. The dtype is its own aspect.
+_NOT_SAMPLING = {"model", "logprobs", "top_logprobs", "n", "stream", "dtype"}
 
 
 def labelled(summaries: Sequence[Summary]) -> dict[str, Summary]:
@@ -52,6 +52,7 @@ def setup_of(summary: Summary) -> dict[str, str | None]:
         "conditions": ", ".join(conditions),
         "precision": str(settings.precision or "none") if settings else None,
         "reading": _reading(manifest),
+        "dtype": (manifest.setup.dtype or "the server's") if manifest.setup else None,
         "sampling settings": _sampling(manifest),
     }
 

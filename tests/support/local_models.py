@@ -89,11 +89,21 @@ def for_a_letter(messages):
     return Chat(messages, brief=True, logprobs=True, letters=2)
 
 
+class Shown:
+    """Progress that is only noted down."""
+
+    def __init__(self):
+        self.calls = []
+
+    def __getattr__(self, name):
+        return lambda *arguments: self.calls.append((name, *arguments))
+
+
 def send(parts, calls, **access):
     """For each call its reply or its exception. The calls leave together."""
 
     async def together():
-        model = LocalModel(*parts, ModelSettings(**access), CallCounter())
+        model = LocalModel(*parts, ModelSettings(**access), CallCounter(), Shown())
         try:
             return await asyncio.gather(*map(model.send, calls), return_exceptions=True)
         finally:

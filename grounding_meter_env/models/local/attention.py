@@ -3,15 +3,27 @@
 One dense mask gives the same values, but spends most of its time on pairs that are masked out.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
 
+from grounding_meter_env.models.local.tree import Tokens, Tree
+
+MAX_KEPT = 1024
 _NAME = "sdpa_over_a_tree"
 _ROWS = 64
 _sdpa = AttentionInterface()["sdpa"]
+
+
+@dataclass
+class Prefix:
+    """The opening tokens of a prompt, and each layer's keys and values for them."""
+
+    tokens: Tokens = ()
+    layers: list[tuple[torch.Tensor, torch.Tensor]] = field(default_factory=list)
 
 
 class Block(NamedTuple):
@@ -20,18 +32,53 @@ class Block(NamedTuple):
     mask: torch.Tensor
 
 
-def blocks_of(sees: torch.Tensor) -> list[Block]:
+class TreeAttention:
+    """Serves one pass, called once by each layer in turn.
+
+    The tree's first `start` nodes are not computed: the pass before left their keys and values.
+    """
+
+    def __init__(self, tree: Tree, before: Prefix) -> None:
+        self.start = tree.opens_with(before.tokens) if before.layers else 0
+        self.sees = tree.sees()[self.start :]
+        self._before, self._blocks = before, _blocks(self.sees)
+        # Prompts come sorted, so the next tree shares most with this one's last prompt.
+        self._path = torch.tensor(tree.path[:MAX_KEPT])
+        self.kept = Prefix(tuple(tree.tokens[node] for node in tree.path[:MAX_KEPT]))
+
+    def narrow(self, rows: torch.Tensor) -> None:
+        """From now on, queries come for these rows alone."""
+        self._blocks = _blocks(self.sees[rows])
+
+    def __call__(
+        self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None
+    ) -> torch.Tensor:
+        """All tensors have the shape (tokens, heads, head size)."""
+        if self.start:
+            keys, values = self._before.layers[len(self.kept.layers)]
+            key = torch.cat([keys[: self.start], key])
+            value = torch.cat([values[: self.start], value])
+        self.kept.layers.append((key[self._path], value[self._path]))
+        parts = []
+        for rows, columns, mask in self._blocks:
+            block = query[rows], key.index_select(0, columns), value.index_select(0, columns)
+            q, k, v = (each.transpose(0, 1)[None] for each in block)
+            part = scaled_dot_product_attention(q, k, v, mask, scale=scale, enable_gqa=True)
+            parts.append(part[0].transpose(0, 1))
+        return torch.cat(parts)
+
+
+def _blocks(sees: torch.Tensor) -> list[Block]:
     blocks = []
     for start in range(0, len(sees), _ROWS):
         rows = slice(start, start + _ROWS)
         columns = sees[rows].any(0).nonzero().flatten()
-        mask = torch.where(sees[rows, columns], 0, -torch.inf)
-        blocks.append(Block(rows, columns, mask[None, None]))
+        blocks.append(Block(rows, columns, torch.where(sees[rows, columns], 0, -torch.inf)))
     return blocks
 
 
-def attend_by_blocks(model: Any) -> bool:
-    """Try to make the model accept `tree_blocks`. Calls without that argument are unchanged."""
+def accept_tree_attention(model: Any) -> bool:
+    """Try to make a stock model take `tree_attention`. Calls without it attend as before."""
     if not model.is_backend_compatible() or model.config._attn_implementation != "sdpa":
         return False
     AttentionInterface.register(_NAME, _attend)
@@ -46,13 +93,12 @@ def _attend(
     key: torch.Tensor,
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
-    tree_blocks: Sequence[Block] = (),
+    tree_attention: TreeAttention | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    if not tree_blocks:
-        return _sdpa(module, query, key, value, attention_mask, **options)
-    key, value, parts = key.contiguous(), value.contiguous(), []
-    for rows, columns, mask in tree_blocks:
-        seen = key.index_select(2, columns), value.index_select(2, columns)
-        parts.append(_sdpa(module, query[:, :, rows], *seen, mask, **options)[0])
-    return torch.cat(parts, dim=1), None
+    query, key, value = query.float(), key.float(), value.float()
+    with torch.autocast("cpu", enabled=False):
+        if tree_attention is None:
+            return _sdpa(module, query, key, value, attention_mask, **options)
+        query, key, value = (each[0].transpose(0, 1) for each in (query, key, value))
+        return tree_attention(query, key, value, options.get("scaling"))[None], None

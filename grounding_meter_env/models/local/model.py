@@ -17,6 +17,7 @@ from grounding_meter_env.calls import (
     Chat,
     Likelihood,
     ProbeResult,
+    Progress,
     ReadBy,
     Reply,
 )
@@ -33,6 +34,10 @@ from grounding_meter_env.settings import ModelSettings
 MIN_LETTER_MASS, MAX_SLOT_WINS, MAX_SAME_LETTER = 0.6, 0.85, 0.6
 FEWEST_FOR_SLOT_CHECK = 12
 ROOM_FOR_A_LETTER = 8
+IN_HALF_PRECISION = (
+    "Computed in bfloat16, since float32 does not fit easily in this machine's memory. "
+    "Rounding can move a cell's probability by a few hundredths."
+)
 
 Job = Callable[..., Iterator[dict[Any, Reply]]]
 
@@ -46,9 +51,11 @@ class LocalModel:
         vocabulary: Vocabulary,
         settings: ModelSettings,
         counter: CallCounter,
+        progress: Progress,
     ) -> None:
         self._network, self._vocabulary = network, vocabulary
-        self._settings, self._counter = settings, counter
+        self._settings, self._counter, self._progress = settings, counter, progress
+        self._probed: dict[Call, Reply] = {}
         self._waiting: dict[Call, asyncio.Future[Reply]] = {}
         self._worker: asyncio.Task[None] | None = None
         # Off the event loop, so that Ctrl-C and the progress bar stay alive.
@@ -58,16 +65,21 @@ class LocalModel:
 
     async def prepare(self, asks: Sequence[Ask], saved: ProbeResult | None = None) -> ProbeResult:
         template, conversations = self._vocabulary.template, [ask.messages for ask in asks]
+        if cause := self._network.no_tree_because:
+            self._progress.say(f"The prefix tree is off, so the run is slower: {cause}.")
         if saved:
             changes = template.changes_since(saved.request, conversations)
             warnings = list(dict.fromkeys(saved.warnings + changes))
             return saved.model_copy(update={"warnings": warnings})
+        dtype, warnings = str(self._network.dtype).removeprefix("torch."), []
+        if self._settings.dtype == "auto" and dtype != "float32":
+            warnings.append(IN_HALF_PRECISION)
+            self._progress.say(IN_HALF_PRECISION)
         fault = await self._fault_of_letters(asks) if self._settings.read == "auto" else None
         by_default: ReadBy = "text" if fault else "logprobs"
         read = by_default if self._settings.read == "auto" else self._settings.read
-        model = self._network.model
-        computed = {"dtype": str(model.dtype).removeprefix("torch."), "device": model.device.type}
-        warnings = [f"Read by the options' words, since {fault}."] if fault else []
+        computed = {"dtype": dtype, "device": self._network.device.type}
+        warnings += [f"Read by the options' words, since {fault}."] if fault else []
         weighs = any(ask.options or (ask.wants == "free" and read == "logprobs") for ask in asks)
         return ProbeResult(
             read=read if weighs else "reply",
@@ -78,7 +90,7 @@ class LocalModel:
 
     async def send(self, call: Call) -> Reply:
         self._counter.spend()
-        return await self._answer(call)
+        return self._probed.get(call) or await self._answer(call)
 
     async def close(self) -> None:
         self._stop.set()
@@ -89,7 +101,9 @@ class LocalModel:
     async def _fault_of_letters(self, asks: Sequence[Ask]) -> str | None:
         """Why this model cannot be read by letters, or None. Not counted towards --max-calls."""
         probes = [replace(ask, wants="choice") for ask in asks if ask.options]
-        reading = (LogprobsReader().read(probe, self._answer) for probe in probes)
+        if probes:
+            self._progress.expect(len(probes), 0, "trial cells")
+        reading = (LogprobsReader().read(probe, self._probe) for probe in probes)
         outcomes = await asyncio.gather(*reading, return_exceptions=True)
         for outcome in outcomes:
             if isinstance(outcome, BaseException) and not isinstance(outcome, CallFailed):
@@ -107,6 +121,12 @@ class LocalModel:
         if len(kept) >= FEWEST_FOR_SLOT_CHECK and (share := fmean(kept)) > MAX_SAME_LETTER:
             return f"this model picks the same letter {share:.0%} of the time when the options swap"
         return None
+
+    async def _probe(self, call: Call) -> Reply:
+        """The reply is kept, since the run's first cells are these same calls."""
+        self._probed[call] = await self._answer(call)
+        self._progress.advance()
+        return self._probed[call]
 
     async def _answer(self, call: Call) -> Reply:
         if call not in self._waiting:

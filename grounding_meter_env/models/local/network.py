@@ -3,16 +3,19 @@
 import inspect
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 
-from grounding_meter_env.models.local.attention import attend_by_blocks, blocks_of
-from grounding_meter_env.models.local.packed import pack_linear_layers
+from grounding_meter_env.models.local.attention import Prefix, TreeAttention, accept_tree_attention
+from grounding_meter_env.models.local.linear import replace_linear_layers
+from grounding_meter_env.models.local.llama import is_llama, llama_logits
 from grounding_meter_env.models.local.tree import MAX_NODES, Query, Tree, pack
 
-_TAILS = [(9, 10, 11), (9, 12), range(13, 45), range(20, 52)]
+_TAILS = [range(9, 25), (30, 31, 32), (30, 33)]
 _CHECK = [Query((5, 6, 7, 8, *tail), 2) for tail in _TAILS]
+_EXACT, _IN_HALF = 1e-4, 0.1  # how far logprobs may differ by rounding
 # A model with windowed attention would pass _CHECK, whose prompts are shorter than any window, and
 # still give wrong values on a long tree. So it is recognised by these fields of its config.
 _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "window_size", "alibi")
@@ -20,70 +23,114 @@ _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "window_size", "al
 
 class Network:
     def __init__(self, model: Any) -> None:
-        self.model = model
+        self.model, self.dtype, self.device = model, model.dtype, model.device
         config = model.config.get_text_config()
         self.context = getattr(config, "max_position_embeddings", None) or math.inf
         self._picks_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
-        may_share, on_cpu = _attends_to_everything(config), model.device.type == "cpu"
-        self._by_blocks = may_share and on_cpu and attend_by_blocks(model)
-        self.shares_prefixes = may_share and self._tree_agrees()
-        if self.shares_prefixes and on_cpu:
-            pack_linear_layers(model)
-            _keep_freed_memory()
+        self._tolerance = _EXACT if self.dtype == torch.float32 else _IN_HALF
+        replace_linear_layers(model)
+        _keep_activations_in_float32(model)
+        _keep_freed_memory()
+        self._by_blocks = self.device.type == "cpu" and accept_tree_attention(model)
+        self._kept = Prefix()
+        self.no_tree_because = _why_no_tree(config) or self._fault_of_tree()
+
+    @property
+    def shares_prefixes(self) -> bool:
+        return self.no_tree_because is None
 
     def logprobs(self, queries: Sequence[Query]) -> Iterator[dict[Query, torch.Tensor]]:
         """For each forward pass, the logprobs of its queries, in shape (reads, vocabulary)."""
         nodes = int(min(MAX_NODES, self.context)) if self.shares_prefixes else 0
-        return map(self._pass, pack(queries, nodes))
+        # A lone prompt beyond the limit takes the plain pass, which needs no mask.
+        return (self._pass(tree, len(tree.tokens) > nodes) for tree in pack(queries, nodes))
 
     def reads_ahead(self) -> bool:
         """Whether later tokens change earlier logprobs, as in an encoder loaded as causal."""
-        pair = [Query((5, 6, 7, last), 2) for last in (8, 9)]
-        one, other = (self._pass(tree)[q][0] for tree in pack(pair, 0) for q in tree.reads)
-        return not self._close(one, other)
+        one, other = (self._alone(Query((5, 6, 7, last), 2))[0] for last in (8, 9))
+        return _gap(one, other) > self._tolerance
+
+    def autocast(self) -> torch.autocast:
+        """The stock model's code must run under this, where fp32 activations meet half weights."""
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
     @torch.inference_mode()
-    def _pass(self, tree: Tree) -> dict[Query, torch.Tensor]:
-        device, dtype = self.model.device, self.model.dtype
-        inputs: dict[str, Any] = {"input_ids": torch.tensor([tree.tokens], device=device)}
-        if not tree.is_chain:
-            mask = torch.where(sees := tree.sees(), 0, torch.finfo(dtype).min).to(device, dtype)
-            inputs["attention_mask"] = mask[None, None]
-            inputs["position_ids"] = torch.tensor([tree.depths], device=device)
-            if self._by_blocks:
-                inputs["tree_blocks"] = blocks_of(sees)
+    def _pass(self, tree: Tree, plain: bool) -> dict[Query, torch.Tensor]:
         nodes = sorted({node for read in tree.reads.values() for node in read})
-        wanted = torch.tensor(nodes, device=device)
-        if self._picks_logits:
-            logits = self.model(**inputs, use_cache=False, logits_to_keep=wanted).logits[0]
+        tokens, wanted = (torch.tensor(each, device=self.device) for each in (tree.tokens, nodes))
+        if plain:
+            logits = self._stock_logits(tokens, wanted)
         else:
-            logits = self.model(**inputs, use_cache=False).logits[0, wanted]
+            logits = self._tree_logits(tree, tokens, wanted)
         rows = dict(zip(nodes, logits.float().log_softmax(-1).cpu(), strict=True))
         return {query: torch.stack([rows[n] for n in read]) for query, read in tree.reads.items()}
 
-    def _tree_agrees(self) -> bool:
-        plain = {q: rows for tree in pack(_CHECK, 0) for q, rows in self._pass(tree).items()}
-        tree = Tree()
-        for query in _CHECK:
-            tree.add(query)
+    def _tree_logits(self, tree: Tree, tokens: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        depths = torch.tensor(tree.depths, device=self.device)
+        if not self._by_blocks:
+            return self._stock_logits(tokens, wanted, **self._masked(tree.sees(), depths))
+        attention = TreeAttention(tree, self._kept)
+        start = attention.start
+        tokens, depths, wanted = tokens[start:], depths[start:], wanted - start
+        if is_llama(self.model):
+            logits = llama_logits(self.model, tokens, depths, wanted, attention)
+        else:
+            inputs = self._masked(attention.sees, depths)
+            logits = self._stock_logits(tokens, wanted, **inputs, tree_attention=attention)
+        self._kept = attention.kept
+        return logits
+
+    def _masked(self, sees: torch.Tensor, depths: torch.Tensor) -> dict[str, torch.Tensor]:
+        mask = torch.where(sees.to(self.device), 0, torch.finfo(self.dtype).min)
+        return {"attention_mask": mask[None, None], "position_ids": depths[None]}
+
+    def _stock_logits(self, tokens: torch.Tensor, rows: torch.Tensor, **more: Any) -> torch.Tensor:
+        picked = {"logits_to_keep": rows} if self._picks_logits else {}
+        with self.autocast():
+            logits = self.model(input_ids=tokens[None], use_cache=False, **picked, **more).logits[0]
+        return logits if picked else logits[rows]
+
+    def _alone(self, query: Query) -> torch.Tensor:
+        return self._pass(Tree.of([query]), plain=True)[query]
+
+    def _fault_of_tree(self) -> str | None:
+        """In half precision, rounding could hide that a model ignores the positions it is given.
+        So the tree must also come clearly closer than one with wrong positions."""
+        tree = Tree.of(_CHECK)
+        misplaced = replace(tree, depths=list(range(len(tree.tokens))))
         try:
-            packed = self._pass(tree)
+            passes = [self._pass(each, plain=False) for each in (misplaced, tree)]
         except Exception:  # an architecture may refuse a 4-D mask in any way it likes
-            return False
-        return all(self._close(packed[query], plain[query]) for query in _CHECK)
+            return "its architecture refuses the tree's attention mask"
+        plain = torch.cat([self._alone(query) for query in _CHECK])
+        wrong, right = (_gap(torch.cat([each[q] for q in _CHECK]), plain) for each in passes)
+        if right <= _EXACT or right <= min(self._tolerance, wrong / 2):
+            return None
+        return "a trial tree disagreed with the plain pass"
 
-    def _close(self, one: torch.Tensor, other: torch.Tensor) -> bool:
-        tolerance = 1e-3 if self.model.dtype == torch.float32 else 0.1
-        return torch.allclose(one, other, rtol=0, atol=tolerance)
+
+def _gap(one: torch.Tensor, other: torch.Tensor) -> float:
+    """The mean difference of logprobs, each token counting by its probability: the unlikely ones,
+    on which no reading depends, differ most by rounding."""
+    return float((other.exp() * (one - other).abs()).nansum(-1).mean())
 
 
-def _attends_to_everything(config: Any) -> bool:
+def _why_no_tree(config: Any) -> str | None:
     kinds = set(getattr(config, "layer_types", None) or ["full_attention"])
+    if kinds != {"full_attention"} or any(getattr(config, name, None) for name in _LOCAL_ATTENTION):
+        return "some of its layers do not attend evenly to the whole prompt"
     rope = getattr(config, "rope_parameters", None) or getattr(config, "rope_scaling", None) or {}
-    # These rescale by the longest sequence in a pass, so one prompt would change another.
-    rescales = rope.get("rope_type") in ("dynamic", "longrope")
-    windowed = any(getattr(config, name, None) for name in _LOCAL_ATTENTION)
-    return kinds == {"full_attention"} and not windowed and not rescales
+    if rope.get("rope_type") in ("dynamic", "longrope"):  # one prompt would change another
+        return "it rescales positions by the longest prompt in a pass"
+    return None
+
+
+def _keep_activations_in_float32(model: Any) -> None:
+    """The residual stream starts in fp32, and so stays there. Norms' weights join it."""
+    model.get_input_embeddings().register_forward_hook(lambda _, __, embedded: embedded.float())
+    for weight in model.parameters():
+        if weight.ndim == 1 and weight.is_floating_point():
+            weight.data = weight.data.float()
 
 
 def _keep_freed_memory() -> None:

@@ -1,7 +1,8 @@
 """Packs token sequences into prefix trees, so that what they share is computed once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import torch
 
@@ -30,28 +31,37 @@ class Tree:
     last_descendant: list[int] = field(default_factory=list)
     reads: dict[Query, list[int]] = field(default_factory=dict)
     """For each query, the nodes at which its next-token distributions are taken."""
-    _path: list[int] = field(default_factory=list)
+    path: list[int] = field(default_factory=list)
+    """The nodes of the last query."""
+
+    @classmethod
+    def of(cls, queries: Iterable[Query]) -> Self:
+        tree = cls()
+        for query in sorted(queries, key=lambda query: query.tokens):
+            tree.add(query)
+        return tree
 
     def shared_with(self, tokens: Tokens) -> int:
-        pairs = enumerate(zip(self._path, tokens, strict=False))
+        pairs = enumerate(zip(self.path, tokens, strict=False))
         differing = (depth for depth, (node, token) in pairs if self.tokens[node] != token)
-        return next(differing, min(len(self._path), len(tokens)))
+        return next(differing, min(len(self.path), len(tokens)))
 
     def add(self, query: Query) -> None:
         """Queries must be added sorted by their tokens."""
-        del self._path[self.shared_with(query.tokens) :]
-        for token in query.tokens[len(self._path) :]:
-            self.depths.append(len(self._path))
-            self._path.append(len(self.tokens))
+        del self.path[self.shared_with(query.tokens) :]
+        for token in query.tokens[len(self.path) :]:
+            self.depths.append(len(self.path))
+            self.path.append(len(self.tokens))
             self.tokens.append(token)
             self.last_descendant.append(0)
-        for node in self._path:
+        for node in self.path:
             self.last_descendant[node] = len(self.tokens) - 1
-        self.reads[query] = self._path[-query.reads :]
+        self.reads[query] = self.path[-query.reads :]
 
-    @property
-    def is_chain(self) -> bool:
-        return len(self._path) == len(self.tokens)
+    def opens_with(self, tokens: Tokens) -> int:
+        """How many of the first nodes spell the start of `tokens`, short of any that is read."""
+        limit = min(len(tokens), *(read[0] for read in self.reads.values()))
+        return next((node for node in range(limit) if self.tokens[node] != tokens[node]), limit)
 
     def sees(self) -> torch.Tensor:
         """The attention mask: a node (row) attends to itself and its ancestors (columns)."""

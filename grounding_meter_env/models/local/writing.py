@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
+from typing import Any
 
 import torch
 from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
@@ -14,7 +15,7 @@ from grounding_meter_env.models.local.tree import Tokens
 from grounding_meter_env.models.local.vocabulary import Vocabulary, usage
 
 BRIEF_TOKENS, FREE_TOKENS = 16, 512
-BATCH_TOKENS = 12_000  # bounds the attention cache of one batch
+BATCH_TOKENS, BATCH_BYTES = 12_000, 8e8
 
 
 @dataclass
@@ -57,14 +58,23 @@ def _batches(rows: Sequence[_Row], network: Network) -> Iterator[list[_Row]]:
     """Padding relies on the attention mask, as a prefix tree does. So a model that cannot use a
     tree is not trusted with padding either, and gets batches of one."""
     batch: list[_Row] = []
+    room = _tokens_a_batch(network.model.config.get_text_config()) if network.shares_prefixes else 0
     for row in rows:
         width = len(row.prompt) + max(each.limit for each in [row, *batch])
-        fits = network.shares_prefixes and width <= network.context
-        if batch and not (fits and (len(batch) + 1) * width <= BATCH_TOKENS):
+        if batch and (width > network.context or (len(batch) + 1) * width > room):
             yield batch
             batch = []
         batch.append(row)
     yield batch
+
+
+def _tokens_a_batch(config: Any) -> float:
+    """A token holds, in fp32, its keys and values in every layer and one layer's activations."""
+    heads = config.num_attention_heads
+    head_size = getattr(config, "head_dim", None) or config.hidden_size / heads
+    cached = 2 * head_size * (getattr(config, "num_key_value_heads", None) or heads)
+    held = 4 * (cached * config.num_hidden_layers + 20 * config.hidden_size)
+    return min(BATCH_TOKENS, BATCH_BYTES / held)
 
 
 @dataclass
@@ -110,11 +120,13 @@ def _generate(rows: Sequence[_Row], network: Network, chooser: _Chooser) -> None
         eos_token_id=chooser.end,
         pad_token_id=chooser.end,
     )
-    model.generate(
-        torch.tensor(ids, device=model.device),
-        attention_mask=(torch.arange(width) >= torch.tensor(pads)[:, None]).long().to(model.device),
-        logits_processor=LogitsProcessorList([chooser]),
-    )
+    unpadded = torch.arange(width) >= torch.tensor(pads)[:, None]
+    with network.autocast():
+        model.generate(
+            torch.tensor(ids, device=network.device),
+            attention_mask=unpadded.long().to(network.device),
+            logits_processor=LogitsProcessorList([chooser]),
+        )
 
 
 def _reply(rows: Sequence[_Row], vocabulary: Vocabulary) -> Reply:

@@ -5,20 +5,30 @@ import random
 import pytest
 import torch
 
+from grounding_meter_env.asks import user
+from grounding_meter_env.calls import Chat
+from grounding_meter_env.models.local import linear
 from grounding_meter_env.models.local.network import Network
 from grounding_meter_env.models.local.tree import Query
-from tests.support.local_models import plain_logprobs, tiny_model
+from tests.support.local_models import plain_logprobs, send, tiny_model
 
 WINDOW = 48  # longer than any prompt of the check at load
 RESCALED = {"rope_type": "dynamic", "factor": 4.0, "rope_theta": 1e4}
+STRETCHED = RESCALED | {"rope_type": "yarn", "original_max_position_embeddings": 512}
 
 SHARING = {
     "llama": ("llama", {}),
+    "llama with biases": ("llama", {"attention_bias": True, "mlp_bias": True}),
+    "llama with another activation": ("llama", {"hidden_act": "gelu"}),
+    "stretched positions": ("llama", {"rope_parameters": STRETCHED}),
+    "mistral": ("mistral", {"sliding_window": None}),
     "biases": ("qwen2", {}),
-    "normed heads": ("qwen3", {"head_dim": 8}),
+    "normed heads": ("qwen3", {"head_dim": 16}),
+    "some layers without positions": ("smollm3", {"no_rope_layers": [1, 0]}),
     "learned positions": ("gpt2", {}),
     "parallel blocks": ("gpt_neox", {}),
-    "experts": ("mixtral", {"num_local_experts": 4}),
+    "experts": ("mixtral", {"num_local_experts": 2}),
+    "attention of its own": ("gptj", {"rotary_dim": 4}),
 }
 NOT_SHARING = {
     "sliding window": ("mistral", {"sliding_window": WINDOW}),
@@ -30,6 +40,24 @@ NOT_SHARING = {
     "alibi in a table": ("mpt", {}),
     "rescaled positions": ("llama", {"rope_parameters": RESCALED, "max_position_embeddings": 96}),
 }
+EVERY = SHARING | NOT_SHARING
+
+
+def model_named(name, **more):
+    """Its weights are exact in bf16, and no norm or bias is left at a value that hides a fault."""
+    kind, settings = EVERY[name]
+    model = tiny_model(kind, **settings | more)
+    for weight in model.parameters():
+        jitter = 0.1 * torch.randn_like(weight) if weight.ndim == 1 else 0
+        weight.data = (weight.data + jitter).bfloat16().float()
+    return model
+
+
+def in_bfloat16(model):
+    """As transformers loads it: buffers, such as the frequencies of rotation, stay in fp32."""
+    for weight in model.parameters():
+        weight.data = weight.data.bfloat16()
+    return model
 
 
 def branching_queries():
@@ -41,13 +69,73 @@ def branching_queries():
     return [Query(trunk + tail, reads) for reads, tail in enumerate(tails, 1)]
 
 
-@pytest.mark.parametrize("name", SHARING | NOT_SHARING)
+def plainly(model, queries):
+    return {query: plain_logprobs(model, query.tokens, query.reads) for query in queries}
+
+
+def computed(network, queries):
+    return {query: rows for passed in network.logprobs(queries) for query, rows in passed.items()}
+
+
+def mean_error(got, expected):
+    return float(torch.cat([(got[q].exp() - expected[q].exp()).abs().sum(-1) for q in got]).mean())
+
+
+@pytest.mark.parametrize("name", EVERY)
 def test_values_are_those_of_the_plain_pass(name):
-    kind, settings = (SHARING | NOT_SHARING)[name]
-    model, queries = tiny_model(kind, **settings), branching_queries()
-    expected = {query: plain_logprobs(model, query.tokens, query.reads) for query in queries}
-    network = Network(model)
-    passes = list(network.logprobs(queries))
-    got = {query: rows for passed in passes for query, rows in passed.items()}
-    torch.testing.assert_close(got, expected, rtol=0, atol=1e-4)
-    assert len(passes) == (1 if name in SHARING else len(queries))
+    model, queries = model_named(name), branching_queries()
+    expected, network = plainly(model, queries), Network(model)
+    assert len(list(network.logprobs(queries))) == (1 if name in SHARING else len(queries))
+    assert (network.no_tree_because is None) == (name in SHARING)
+    for some in (queries, queries[2:], queries[:1], queries):  # each starts from what was kept
+        wanted = {query: expected[query] for query in some}
+        torch.testing.assert_close(computed(network, some), wanted, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_half_precision_keeps_the_tree_where_full_precision_does(name):
+    model, queries = model_named(name), branching_queries()
+    expected, network = plainly(model, queries), Network(in_bfloat16(model))
+    assert network.shares_prefixes == (name in SHARING)
+    assert not network.reads_ahead()
+    assert mean_error(computed(network, queries), expected) < 0.05
+
+
+@pytest.mark.parametrize("name", ["llama", "experts", "recurrent", "some layers sliding"])
+def test_half_precision_writes_what_full_precision_does(name, vocabulary):
+    calls = [Chat((user("Say more. " * n),), brief=False) for n in (1, 3)]
+    full, half = (model_named(name, vocab_size=len(vocabulary.tokenizer)) for _ in range(2))
+    written = [
+        send((Network(m), vocabulary), calls, max_tokens=2) for m in (full, in_bfloat16(half))
+    ]
+    assert written[0] == written[1]
+    assert written[0][0]["usage"]["completion_tokens"] == 2
+
+
+@pytest.mark.parametrize("name", ["llama", "parallel blocks"])
+def test_without_bf16_units_half_precision_weights_are_multiplied_exactly(name, monkeypatch):
+    monkeypatch.setattr(linear, "_has_bf16_units", lambda: False)
+    model, queries = model_named(name), branching_queries()
+    expected, network = plainly(model, queries), Network(in_bfloat16(model))
+    torch.testing.assert_close(computed(network, queries), expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["llama", "learned positions"])
+def test_a_prefix_is_computed_once_across_passes(name):
+    network, tokens = Network(model_named(name)), []
+    embedding = network.model.get_input_embeddings()
+    embedding.register_forward_hook(lambda _, inputs, __: tokens.append(inputs[0].numel()))
+    for last in (40, 41):
+        computed(network, [Query((*range(10, 40), last, 50))])
+    assert tokens == [32, 2]
+
+
+def test_a_model_that_ignores_positions_gets_no_tree_even_if_rounding_is_as_large():
+    model = in_bfloat16(model_named("learned positions", initializer_range=0.02))
+
+    def ignore(_, arguments, options):
+        return arguments, options | {"position_ids": None}
+
+    assert Network(in_bfloat16(model_named("learned positions"))).shares_prefixes
+    model.register_forward_pre_hook(ignore, with_kwargs=True)
+    assert Network(model).no_tree_because == "a trial tree disagreed with the plain pass"

@@ -14,7 +14,7 @@ from grounding_meter_env.models.local.letters import MAX_TOKENS
 from grounding_meter_env.models.local.model import LocalModel
 from grounding_meter_env.reading.logprobs import read_logprobs
 from grounding_meter_env.settings import ModelSettings
-from tests.support.local_models import for_a_letter, ladder_asks, send, templated
+from tests.support.local_models import Shown, for_a_letter, ladder_asks, send, templated
 
 QUESTION = (user("Which?"),)
 END = "<|im_end|>"
@@ -104,6 +104,8 @@ def test_identical_prompts_are_computed_once(tiny, call):
     computed = []
     embedding = tiny[0].model.get_input_embeddings()
     embedding.register_forward_hook(lambda _, inputs, __: computed.append(inputs[0].numel()))
+    send(tiny, [call], max_tokens=3)  # so that both counts start from the same kept prefix
+    computed.clear()
     (alone,) = send(tiny, [call], max_tokens=3)
     once = sum(computed)
     assert send(tiny, [call] * 5, max_tokens=3) == [alone] * 5
@@ -174,6 +176,6 @@ def test_auto_turns_to_text_only_where_letters_say_nothing(tiny, monkeypatch, wi
         return row.log()
 
     monkeypatch.setattr(network, "logprobs", lambda queries: [{q: rows(q) for q in queries}])
-    setup = asyncio.run(LocalModel(*tiny, ModelSettings(), CallCounter()).prepare(asks))
+    setup = asyncio.run(LocalModel(*tiny, ModelSettings(), CallCounter(), Shown()).prepare(asks))
     assert setup.read == ("text" if reason else "logprobs")
     assert [reason in warning for warning in setup.warnings] == ([True] if reason else [])

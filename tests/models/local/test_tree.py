@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grounding_meter_env.models.local.tree import MAX_NODES, MAX_READS, Query, Tree, pack
+from grounding_meter_env.models.local.tree import MAX_NODES, MAX_READS, Query, pack
 
 
 @st.composite
@@ -42,13 +42,13 @@ def test_only_a_lone_query_may_pass_the_limit(queries, limit):
         assert len(tree.tokens) <= limit or len(tree.reads) == 1
 
 
-@given(QUERIES)
-def test_a_chain_is_a_tree_whose_mask_is_the_causal_one(queries):
-    tree = Tree()
-    for query in sorted(queries, key=lambda query: query.tokens):
-        tree.add(query)
-    sees = tree.sees()
-    assert tree.is_chain == sees.equal(sees.new_ones(sees.shape).tril())
+@given(QUERIES, a_query())
+def test_the_nodes_that_a_kept_prefix_covers_spell_it_and_are_not_read(queries, kept):
+    for tree in pack(queries):
+        covered = tree.opens_with(kept.tokens)
+        assert tuple(tree.tokens[:covered]) == kept.tokens[:covered]
+        assert tree.depths[:covered] == list(range(covered))
+        assert all(min(read) >= covered for read in tree.reads.values())
 
 
 def test_long_passages_keep_packs_bounded():

@@ -1,0 +1,44 @@
+import asyncio
+import time
+
+from grounding_meter_env.calls import CallCounter
+from grounding_meter_env.models.local.model import LocalModel
+from grounding_meter_env.models.local.network import Network
+from grounding_meter_env.reports import progress
+from grounding_meter_env.settings import ModelSettings
+from tests.support.local_models import Shown, for_a_letter, ladder_asks, tiny_model
+
+
+def test_the_probe_counts_its_cells_and_the_run_does_not_compute_them_again(tiny, monkeypatch):
+    shown, asks = Shown(), ladder_asks(items=1)[:3]
+    model = LocalModel(*tiny, ModelSettings(), CallCounter(), shown)
+
+    async def probe_and_send():
+        await model.prepare(asks)
+        monkeypatch.delattr(Network, "logprobs")
+        return await model.send(for_a_letter(asks[0].messages))
+
+    assert asyncio.run(probe_and_send())["choices"]
+    assert shown.calls == [("expect", 3, 0, "trial cells"), *[("advance",)] * 3]
+
+
+def test_a_model_without_the_tree_says_so(vocabulary):
+    shown, network = Shown(), Network(tiny_model("mistral", sliding_window=8))
+    asyncio.run(LocalModel(network, vocabulary, ModelSettings(), CallCounter(), shown).prepare([]))
+    ((_, said),) = shown.calls
+    assert said.startswith("The prefix tree is off")
+
+
+def test_a_log_hears_of_a_long_step_while_nothing_advances(monkeypatch, capsys):
+    def wait_for(words):
+        deadline = time.monotonic() + 30
+        while words not in capsys.readouterr().err:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    monkeypatch.setattr(progress, "LOG_EVERY_SECONDS", 0.01)
+    with progress.display() as shown:
+        shown.begin("loading")
+        wait_for("loading, 0:00:")
+        shown.expect(8, 3, "trial cells")
+        wait_for("3/8 trial cells")
