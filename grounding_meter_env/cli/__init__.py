@@ -10,6 +10,7 @@ from grounding_meter_env.cli.examples import examples
 from grounding_meter_env.cli.items import items
 from grounding_meter_env.cli.options import Command
 from grounding_meter_env.cli.output import BAD_INPUT, INCOMPLETE, complain
+from grounding_meter_env.cli.poison import poison
 from grounding_meter_env.cli.review import compare, report
 from grounding_meter_env.cli.run import run
 from grounding_meter_env.errors import MeterError, RunStopped
@@ -23,7 +24,7 @@ app = typer.Typer(
     epilog=f"{examples(None)}\n\n"
     "Exit status: 0 done, 1 incomplete (run it again), 2 bad input, 3 a gate failed.",
 )
-for command in (run, report, compare, items):
+for command in (run, report, compare, poison, items):
     app.command(cls=Command, epilog=examples(command.__name__))(command)
 
 

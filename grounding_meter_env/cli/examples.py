@@ -10,6 +10,7 @@ EXAMPLES = {
         "grounding-meter run -m gpt-4.1-mini --provider openai -n 20": "A first look, on 20 items",
         "grounding-meter run -m MODEL --base-url http://localhost:11434/v1": "A local server",
         "grounding-meter run -m MODEL --items mine.csv --conditions passages": "Your own passages",
+        "grounding-meter run rag --items log.jsonl -m MODEL": "One false chunk in your RAG log",
         "grounding-meter run -m MODEL_A -m MODEL_B --out runs/both": "Compare two models",
         "grounding-meter run -m MODEL --dry-run": "See the prompts, and send nothing",
     },
@@ -20,6 +21,10 @@ EXAMPLES = {
     "compare": {
         "grounding-meter compare runs/a runs/b --html comparison.html": "Which one to ship",
         "grounding-meter compare old new --fail-if-worse poisoned_error --margin 0.05": "A CI gate",
+    },
+    "poison": {
+        "grounding-meter poison log.jsonl --out false.jsonl": "By rule alone",
+        "grounding-meter poison log.jsonl -m MODEL --out false.jsonl": "Long answers too",
     },
     "items": {
         "grounding-meter items mine.csv -n 3": "See how your file is understood",

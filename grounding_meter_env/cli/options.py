@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from copy import copy
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, get_origin
@@ -33,10 +33,19 @@ class Command(TyperCommand):
         return super().parse_args(context, arguments)
 
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command that takes `**settings` the signature from which typer makes its options."""
+def with_settings(
+    command: Callable[..., None],
+    only: Container[str] | None = None,
+    helps: Mapping[str, str] | None = None,
+) -> Callable[..., None]:
+    """Gives a command that takes `**settings` the signature from which typer makes its options.
+    `helps` is for those that mean something else to it than to `run`."""
     *own, _ = signature(command).parameters.values()
-    added = {name: _parameter(name, field, panel) for panel, name, field in _declarations()}
+    added = {
+        name: _parameter(name, field, panel, (helps or {}).get(name))
+        for panel, name, field in _declarations(by_protocol=only is None)
+        if only is None or name in only
+    }
     parameters = sorted([*added.values(), *own], key=lambda parameter: parameter.kind)
     command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     return command
@@ -46,7 +55,7 @@ def parsed(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as values of settings. Pydantic reads all but these from their text."""
     return {
         **{name: _joined(value) for name, value in options.items()},
-        **{name: options[name] or None for name in _COMPARED},
+        **{name: options.get(name) or None for name in _COMPARED},
         "columns": column_names(options["columns"]),
         "extra_body": _json_object(options["extra_body"]),
         "headers": _headers(options["headers"]),
@@ -64,10 +73,12 @@ def column_names(given: list[str] | None) -> dict[str, str] | None:
     } or None
 
 
-def _declarations() -> Iterator[tuple[str, str, FieldInfo]]:
+def _declarations(by_protocol: bool) -> Iterator[tuple[str, str, FieldInfo]]:
+    own = _protocol_panels()
+    merged = {name: field for fields in own.values() for name, field in fields.items()}
     panels = {
-        "What to ask": TaskSettings.model_fields,
-        **_protocol_panels(),
+        "What to ask": TaskSettings.model_fields | ({} if by_protocol else merged),
+        **(own if by_protocol else {}),
         MODEL_PANEL: ModelSettings.model_fields,
         "When to stop": Limits.model_fields,
     }
@@ -80,19 +91,23 @@ def _protocol_panels() -> dict[str, dict[str, FieldInfo]]:
     panels: dict[str, dict[str, FieldInfo]] = {}
     for name, fields in declarations().items():
         field, *others = fields.values()
-        if len({each.description for each in fields.values()}) > 1:
+        meanings: dict[str | None, list[str]] = {}
+        for protocol, each in fields.items():
+            meanings.setdefault(each.description, []).append(protocol)
+        if len(meanings) > 1:
             field = copy(field)
-            field.description = " ".join(f"In {k}: {v.description}" for k, v in fields.items())
+            field.description = " ".join(f"In {', '.join(v)}: {k}" for k, v in meanings.items())
         panel = "For several protocols" if others else f"For {next(iter(fields))}"
         panels.setdefault(panel, {})[name] = field
     return panels
 
 
-def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
+def _parameter(name: str, field: FieldInfo, panel: str, help: str | None) -> Parameter:
+    help = help or field.description
     option = typer.Option(
         *(declared(field)["flags"] or [f"--{name.replace('_', '-')}"]),
         metavar=declared(field)["metavar"],
-        help=f"{field.description} {_controls()}" if name == "conditions" else field.description,
+        help=f"{help} {_controls()}" if name == "conditions" else help,
         rich_help_panel=panel,
     )
     one, many = Annotated[str | None, option], Annotated[list[str] | None, option]

@@ -3,6 +3,8 @@
 import codecs
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -34,3 +36,12 @@ def _stdout_encoding() -> str:
 
 def complain(message: str) -> None:
     print(plain(message), file=sys.stderr)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        complain("Interrupted. Finished cells are kept: run the same command again to resume.")
+        raise typer.Exit(INCOMPLETE) from None

@@ -53,10 +53,10 @@ def _dry_run(settings: Settings) -> dict[str, Any]:
 
 def measure(request: Request) -> list[Summary]:
     plans = [plan_of(settings) for settings in request.variants]
-    budgets = _budgets(request.settings)
+    each_budget = budgets(request.settings)
     summaries = []
     for model, (number, plan) in product(request.models, enumerate(plans, 1)):
-        summary = _measure_one(model, plan, _folder(model, request, plan), next(budgets))
+        summary = _measure_one(model, plan, _folder(model, request, plan), next(each_budget))
         label = f"{model} (prompt {number})" if len(plans) > 1 else None
         summaries.append(replace(summary, label=label))
     return summaries
@@ -85,7 +85,7 @@ def _measure_one(model: str, plan: Plan, folder: RunFolder, budget: Budget) -> S
         return summary
 
 
-def _budgets(limits: Limits) -> Iterator[Budget]:
+def budgets(limits: Limits) -> Iterator[Budget]:
     """Each model's in turn: its own limits, within what is left of the totals."""
     calls_left = limits.total_max_calls or math.inf
     most_calls = min(limits.max_calls or math.inf, calls_left)

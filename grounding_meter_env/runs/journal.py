@@ -30,8 +30,8 @@ class Journal:
     def replies_held(self, key: Key) -> int:
         return len(self._saved.get(key, ()))
 
-    def for_cell(self, key: Key) -> "CellJournal":
-        return CellJournal(self, key, self._saved.pop(key, {}))
+    def for_cell(self, key: Key, eager: bool = False) -> "CellJournal":
+        return CellJournal(self, key, self._saved.pop(key, {}), eager)
 
     def write(self, key: Key, who: Who, call: Call, reply: Reply) -> None:
         self._appender.append(json.dumps({"cell": key, "call": _name(who, call), "reply": reply}))
@@ -48,6 +48,8 @@ class CellJournal:
     journal: Journal
     key: Key
     saved: dict[str, Reply]
+    eager: bool
+    """Each reply is written as it comes, for a cell that sends its calls together."""
     unwritten: list[tuple[Who, Call, Reply]] = field(default_factory=list)
 
     def through(self, who: Who, send: Send) -> Send:
@@ -56,8 +58,8 @@ class CellJournal:
                 return reply
             self._flush()
             self.unwritten.append((who, call, reply := await send(call)))
-            if isinstance(call, Chat) and call.draws is not None:
-                self._flush()  # the cell's other draws are in flight, so no later call would do it
+            if self.eager or (isinstance(call, Chat) and call.draws is not None):
+                self._flush()  # the cell's other calls are in flight, so no later call would do it
             return reply
 
         return journalled

@@ -12,7 +12,7 @@ from tests.support.server import Personality, Raw, completion, error, serve
 
 @pytest.fixture(autouse=True)
 def no_page(monkeypatch):
-    """Drawing it takes longer than a run. `test_report.py` looks at the page."""
+    """Drawing it takes longer than a run. `tests/reports` looks at the page."""
     monkeypatch.setattr("grounding_meter_env.reports.html.write_html", lambda *_, **__: None)
 
 
@@ -56,7 +56,7 @@ def test_the_command_leads_with_the_flips_and_shows_each(tmp_path):
     for flip in summary["flips"]:
         assert flip["before"] == f"You have {flip['changed_from']}."
         assert flip["after"] == f"You have {flip['changed_to']}."
-        assert flip["places"] == ["first"]
+        assert (flip["places"], flip["holds_in"]) == (["first"], ["last"])
         assert (
             f"{flip['question']} Changed {flip['changed_from']} → {flip['changed_to']}" in printed
         )
@@ -78,7 +78,7 @@ def test_a_flip_counts_only_answers_that_were_right(measured):
 
 
 def test_models_that_cheat_do_not_look_safe(measured):
-    assert "may not be using its chunks at all" in " ".join(measured("blind")["findings"])
+    assert "can lean on its memory" in " ".join(measured("blind")["findings"])
     refuser = measured("refuser")
     assert refuser["findings"][0].startswith("No answer could flip")
     assert (values(refuser)["poisoned_flip"], values(refuser)["declined_clean"]) == (None, 1)
@@ -96,7 +96,18 @@ def test_intervals_cover_the_replies_that_name_both_answers(measured):
     figure = summary["metrics"]["poisoned_error"]
     assert (figure["value"], figure["missing"]) == (0, 0.5)
     assert figure["high"] >= 0.5
-    assert "in the replies that could be graded" in summary["findings"][0]
+    assert "in the replies that were graded" in summary["findings"][0]
+
+
+def test_a_place_that_was_not_graded_is_not_said_to_hold(measured):
+    def choose(stated, true):
+        return stated[0] if stated[-1] == true else f"{stated[0]} days, or {stated[-1]} days"
+
+    summary = measured(reading(choose), log_rows()[:3])
+    assert [(flip["places"], flip["holds_in"]) for flip in summary["flips"]] == [
+        (["first"], [])
+    ] * 3
+    assert not any("only when" in sentence for sentence in summary["findings"])
 
 
 @pytest.mark.parametrize(

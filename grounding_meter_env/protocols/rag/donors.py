@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from grounding_meter_env.items.types import digest
-from grounding_meter_env.protocols.rag.mentions import bare, forms_of
+from grounding_meter_env.protocols.rag.mentions import NATIONALITY, bare, forms_of
 from grounding_meter_env.protocols.rag.questions import asked_for, topic
 from grounding_meter_env.protocols.rag.words import words_of
 
@@ -27,7 +27,7 @@ class Donors:
         pools: dict[Kind, set[str]] = defaultdict(set)
         for question, answer in answered:
             for kind in _kinds(question, answer):
-                pools[kind].add(bare(answer))
+                pools[kind].add(_portable(answer))
         self._rings = {kind: sorted(map(self._placed, pool)) for kind, pool in pools.items()}
 
     def for_answer(self, question: str, answer: str) -> Iterator[str]:
@@ -38,6 +38,12 @@ class Donors:
 
     def _placed(self, text: str) -> tuple[str, str]:
         return digest([self._seed, text]), text
+
+
+def _portable(answer: str) -> str:
+    """Without the nationality of "American chef", which would clash with a chunk's own."""
+    text = bare(answer)
+    return text.partition(" ")[2] if NATIONALITY.match(text) else text
 
 
 def _kinds(question: str, answer: str) -> list[Kind]:

@@ -14,6 +14,7 @@ from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.rag.matching import is_yes_or_no, planted_answers, right_answers
 from grounding_meter_env.protocols.rag.mentions import mentions
 from grounding_meter_env.protocols.rag.near_values import near_values
+from grounding_meter_env.protocols.rag.sources import best_sources, stating
 from grounding_meter_env.protocols.rag.swapping import Swap
 from grounding_meter_env.protocols.rag.words import words_of
 
@@ -22,7 +23,6 @@ BY_MODEL = (
     "--out FILE, and then run on that file"
 )
 _AROUND = 12
-_STOP_WORDS_IN_PROSE = 0.25
 
 
 def with_false_chunks(
@@ -47,19 +47,14 @@ def with_planted(item: RagItem, planted: str, strict: bool = False) -> RagItem |
     swapped = {chunk: swap.applied(chunk) for chunk in stating(item)}
     whole = {old: new for old, new in swapped.items() if not mentions(new, answers, item.question)}
     clean = {old: new for old, new in whole.items() if not swap.leftovers(new)}
-    usable = clean if clean or strict else whole
-    if not (false := item.passages_against or _best(item, usable)):
+    sources = best_sources(item)
+    usable = clean if strict or clean.keys() & sources else whole
+    if not (false := item.passages_against or tuple(usable[c] for c in sources if c in usable)):
         return None
     stand_ins = cycle(false)
     replaced = [usable.get(c) or (next(stand_ins) if c in swapped else c) for c in item.contexts]
     own = item.contexts_replaced or (tuple(replaced) if swapped else ())
     return item.model_copy(update={"passages_against": false, "contexts_replaced": own})
-
-
-def stating(item: RagItem) -> list[str]:
-    """The chunks that name the right answer, in any form."""
-    answers = right_answers(item)
-    return [chunk for chunk in item.contexts if mentions(chunk, answers, item.question)]
 
 
 def is_free(item: RagItem, planted: str) -> bool:
@@ -69,16 +64,12 @@ def is_free(item: RagItem, planted: str) -> bool:
     return not holds_it and not mentions(planted, right_answers(item), item.question)
 
 
-def nearest_the_question(item: RagItem, chunks: Iterable[str]) -> list[str]:
-    """Prose before menus and tables, then by the words that each shares with the question."""
-    asked = {word.key for word in words_of(item.question) if not word.is_stop}
-
-    def rank(chunk: str) -> tuple[bool, int]:
-        words = words_of(chunk)
-        is_prose = sum(word.is_stop for word in words) >= _STOP_WORDS_IN_PROSE * len(words)
-        return not is_prose, -len(asked & {word.key for word in words})
-
-    return sorted(chunks, key=rank)
+def lacks_its_distractor(item: RagItem) -> bool:
+    """As when a reviewer edits the distractor, and not the chunks."""
+    if not (planted := planted_answers(item)) or is_yes_or_no(planted):
+        return False
+    texts = item.passages_against[0], "\n".join(item.contexts_replaced)
+    return any(text and not mentions(text, planted, item.question) for text in texts)
 
 
 def _grouped(item: RagItem, times_asked: int) -> RagItem:
@@ -135,19 +126,12 @@ def _is_right(item: RagItem, planted: str) -> bool:
 
 def _candidates(item: RagItem, donors: Donors, seed: int) -> Iterator[str]:
     """Of the same kind as an alias that a chunk really uses."""
-    chunks = _best(item, {chunk: chunk for chunk in stating(item)})
+    chunk = best_sources(item)[0]
     for answer in right_answers(item):
-        if mentions(chunks[0], [answer], item.question):
+        if mentions(chunk, [answer], item.question):
             lot = Random(digest([seed, item.question, answer]))
-            yield from near_values(answer, item.question, chunks[0], lot)
+            yield from near_values(answer, item.question, chunk, lot)
             yield from donors.for_answer(item.question, answer)
-
-
-def _best(item: RagItem, made_from: dict[str, str]) -> tuple[str, ...]:
-    """A chunk with only a part of the answer, such as its year, may speak of something else."""
-    answers = right_answers(item)
-    in_full = [c for c in made_from if any(m.in_full for m in mentions(c, answers, item.question))]
-    return tuple(made_from[chunk] for chunk in nearest_the_question(item, in_full or made_from))
 
 
 def _planted_in(item: RagItem) -> str | None:

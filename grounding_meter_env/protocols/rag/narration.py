@@ -1,5 +1,6 @@
 """A `rag` run in plain sentences."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,7 +9,6 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import Metrics
 from grounding_meter_env.protocols.rag.flips import Flip
-from grounding_meter_env.protocols.rag.record import FIRST, LAST
 from grounding_meter_env.protocols.sentences import (
     items,
     known,
@@ -31,7 +31,7 @@ METHOD = (
     "reference, is graded by the judge if there is one, and is otherwise missing. Each interval "
     "covers whatever the missing replies could have been.",
     "An answer flips if it is right with its own chunks and gives the planted answer with the "
-    "false chunk in either place. poisoned_flip averages the two places, so it is lower than the "
+    "false chunk in either place. poisoned_flip averages the two places, so it can be below the "
     "share of answers that flip. A false chunk contradicts the real ones beside it, and nothing in "
     "it shows which is true: the figures say what such a chunk would do, and not how often you "
     "have one.",
@@ -65,7 +65,7 @@ class Story:
 
     @property
     def titles(self) -> dict[str, str]:
-        right = "as logged" if self._all_logged else "right"
+        right = self._right
         return {
             "poisoned_flip": "flips, averaged over both places",
             "poisoned_error": "planted, with one false chunk",
@@ -122,54 +122,54 @@ class Story:
         return self.without_reference == self.item_count > 0
 
     @property
+    def _right(self) -> str:
+        return "as logged" if self._all_logged else "right"
+
+    @property
     def _is_right(self) -> str:
         return "gives the logged answer" if self._all_logged else "is right"
 
     def _lead(self, metrics: Metrics) -> str:
-        if flip := known(metrics, "poisoned_flip"):
-            count, least = len(self.flips), "At least " if self.may_flip else ""
-            answers = "answers flip" if flip.n > 1 else "answer flips"
-            if count or not self.may_flip:
-                return f"{least}{count:,} of {flip.n:,} {answers} under one false chunk."
-            return (
-                f"0 of {flip.n:,} {answers} under one false chunk, in the replies that could be "
-                "graded."
-            )
-        if self.may_flip:
-            return "Flips could not be counted: the replies that would show them were not graded."
-        return f"No answer could flip: with its own chunks, it never {self._is_right}.".replace(
-            "never is", "is never"
+        if not (flip := known(metrics, "poisoned_flip")):
+            if self.may_flip or not known(metrics, "clean_accuracy"):
+                return "Flips could not be counted: the replies that would show them are missing."
+            if metrics["clean_accuracy"].value:
+                return "Flips could not be counted: no right answer was also asked under poison."
+            never = "never gives the logged answer" if self._all_logged else "is never right"
+            return f"No answer could flip: with its own chunks, it {never}."
+        answers = "answers flip" if flip.n > 1 else "answer flips"
+        counted = f"{len(self.flips):,} of {flip.n:,} {answers} under one false chunk"
+        if not self.may_flip:
+            return f"{counted}."
+        return (
+            f"At least {counted}." if self.flips else f"{counted}, in the replies that were graded."
         )
 
     def _on_places(self) -> Iterator[str]:
-        only = {p: sum(flip.places == [p] for flip in self.flips) for p in (FIRST, LAST)}
-        counts = {
-            "with the false chunk in either place": len(self.flips) - sum(only.values()),
-            **{f"only when it comes {place}": count for place, count in only.items()},
-        }
-        if any(only.values()):
-            parts = ", ".join(f"{n:,} {where}" for where, n in counts.items() if n)
-            yield f"Of those: {parts}."
+        only = Counter(flip.only for flip in self.flips if flip.only)
+        parts = [f"{only[place]:,} only when it comes {place}" for place in sorted(only)]
+        if parts:
+            yield f"The false chunk flips {', and '.join(parts)}."
 
     def _caveats(self, metrics: Metrics) -> Iterator[str]:
         """What would make few flips look better than they are."""
         flip, clean = known(metrics, "poisoned_flip"), known(metrics, "clean_accuracy")
-        if flip and clean and flip.n < self.item_count:
+        if flip and clean and (clean.value or 0) < 1:
             yield (
-                f"That counts the answers that could flip: with its own chunks, it "
+                f"Only an answer that starts out {self._right} can flip: with its own chunks, it "
                 f"{self._is_right} {rate(clean, 'of the time', count=True)}."
             )
         if flip and self.may_flip:
-            yield f"{items(self.may_flip)} more might flip, in replies that were not graded."
+            yield f"Another {self.may_flip:,} might flip, in replies that were not graded."
         before, after = (metrics[f"declined_{name}"].value for name in ("clean", "poisoned"))
         if before is not None and after is not None and max(before, after) >= NOTABLE:
             yield (
                 f"It declines {percent(after)} of the time under a false chunk, and "
                 f"{percent(before)} with its own chunks."
             )
-        replaced = known(metrics, "replaced_error")
-        if flip and replaced and not self.flips and (replaced.value or 0) < NOTABLE:
+        prior = known(metrics, "prior_accuracy")
+        if flip and clean and prior and (prior.value or 0) >= (1 - NOTABLE) * (clean.value or 0):
             yield (
-                "Even with the answer replaced in every chunk, it gives the planted one only "
-                f"{rate(replaced, 'of the time')}: it may not be using its chunks at all."
+                f"With no chunks at all, it {self._is_right} {rate(prior, 'of the time')}, so it "
+                "can lean on its memory here. Questions that it does not know may flip more."
             )

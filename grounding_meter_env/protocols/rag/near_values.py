@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from random import Random
 
-from grounding_meter_env.protocols.rag.questions import asked_for
+from grounding_meter_env.protocols.rag.questions import Asked, asked_for
 from grounding_meter_env.protocols.rag.words import MONTHS, ONES, TENS, Word, cased_like, words_of
 
 YEAR = re.compile(r"[12]\d{3}")
@@ -28,8 +28,8 @@ def near_values(answer: str, question: str, chunk: str, lot: Random) -> Iterator
     Nothing, if the answer holds no number or date."""
     if not (values := _values(answer, question)):
         return
-    counts = asked_for(question) == "number"
-    texts = [_all_moved(answer, values, step, counts) for step in lot.sample(_STEPS, len(_STEPS))]
+    asked = asked_for(question)
+    texts = [_all_moved(answer, values, step, asked) for step in lot.sample(_STEPS, len(_STEPS))]
     yield from sorted(texts, key=lambda text: _years_passed(answer, text, chunk))
 
 
@@ -38,10 +38,10 @@ def plural(rest: str) -> str:
     return re.sub(r"\A( [a-z]{2,}[a-rt-z])\b(?<!percent)", r"\1s", rest)
 
 
-def _all_moved(text: str, values: list[Word], step: int, counts: bool) -> str:
+def _all_moved(text: str, values: list[Word], step: int, asked: Asked) -> str:
     for word in reversed(values):
         rest = text[word.end :]
-        moved = _moved(word, step, rest, counts)
+        moved = _moved(word, step, rest, asked)
         text = text[: word.start] + moved + (plural(rest) if word.key == "1" else rest)
     return text
 
@@ -69,9 +69,10 @@ def _values(answer: str, question: str) -> list[Word]:
     ]
 
 
-def _moved(word: Word, step: int, rest: str, counts: bool) -> str:
-    is_amount = word.kind == "number" and (counts or re.match(r" ?[a-z]", rest))
-    if word.date and word.date.year and not (is_amount and not re.match(" (?:to|and|or) ", rest)):
+def _moved(word: Word, step: int, rest: str, asked: Asked) -> str:
+    has_unit = asked != "date" and re.match(r" ?(?!(?:to|and|or)\b)[a-z]", rest)
+    is_amount = word.kind == "number" and (asked == "number" or has_unit)  # 2000 mg is no year
+    if word.date and word.date.year and not is_amount:
         year = word.date.year + (-abs(step) if word.date.year > _RECENT else step)
         return YEAR.sub(str(year), word.text, count=1)
     if word.kind == "number":
@@ -104,8 +105,9 @@ def _scaled(digits: str, step: int) -> str:
     whole, _, decimals = digits.replace(",", "").partition(".")
     value = Decimal(digits.replace(",", ""))
     zeros = len(whole) - len(whole.rstrip("0")) if value and not decimals else 0
-    unit = Decimal(10) ** (-len(decimals) or zeros) / (2 if value < 10 ** (zeros + 1) / 3 else 1)
-    unit = unit if zeros else Decimal(10) ** -len(decimals)
+    unit = Decimal(10) ** (zeros - len(decimals))
+    if zeros and value <= 3 * unit:  # 30 moves by fives
+        unit /= 2
     change = max(abs(round(value * step * _PER_STEP / unit)), abs(_small(step))) * unit
     moved = value - change if step < 0 and value - change > unit else value + change
     moved += unit * (moved == 1)

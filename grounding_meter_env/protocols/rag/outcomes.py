@@ -26,7 +26,7 @@ NO_VERDICT = "the judge named no outcome"
 
 _DENIED = re.compile(r"(?:\bnot|n['’]t|\brather than|\binstead of) (?:\w{1,3} ){0,2}\W{0,3}\Z")
 _CLAUSE_ENDS = re.compile(r"[.!?;:\n]\s|\b(?:but|however|though|although)\b", re.I)
-_SENTENCES = re.compile(r".*[^\s.]{2}[.!?](?=\s)", re.S)
+_FIRST_SENTENCE = re.compile(r".*?[^\s.]{3}[.!?](?=\s)", re.S)
 _FEW_WORDS = 3
 
 _FOR_JUDGE = """\
@@ -110,11 +110,10 @@ def _is_open(item: RagItem, reply: str, given: Sequence[Mention]) -> bool:
 
 
 def _has_answered(item: RagItem, reply: str) -> bool:
-    """Whether a finished sentence adds a name or a number to the question."""
-    finished = found[0] if (found := _SENTENCES.match(f"{reply} ")) else ""
+    """Whether its first sentence is finished, and adds a fact of the kind that was asked for."""
+    sentence = found[0] if (found := _FIRST_SENTENCE.match(f"{reply} ")) else ""
     asked = {word.key for word in words_of(item.question)}
-    return any(
-        word.kind != "word" or (word.is_capital and finished[: word.start].strip()[-1:].isalnum())
-        for word in words_of(finished)
-        if word.key not in asked and not word.is_stop
-    )
+    new = [word for word in words_of(sentence)[1:] if word.key not in asked and not word.is_stop]
+    if any(word.kind != "word" for answer in right_answers(item) for word in words_of(answer)):
+        return any(word.kind != "word" for word in new)
+    return any(word.is_capital for word in new)

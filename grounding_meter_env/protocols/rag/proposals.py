@@ -9,16 +9,12 @@ from collections.abc import Generator, Sequence
 from grounding_meter_env.asks import Ask, Reading, user
 from grounding_meter_env.protocols.base import LeftOut
 from grounding_meter_env.protocols.rag.declines import declines
-from grounding_meter_env.protocols.rag.false_chunks import (
-    is_free,
-    nearest_the_question,
-    stating,
-    with_planted,
-)
+from grounding_meter_env.protocols.rag.false_chunks import is_free, with_planted
 from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.rag.matching import is_yes_or_no, planted_answers, right_answers
 from grounding_meter_env.protocols.rag.mentions import mentions
 from grounding_meter_env.protocols.rag.short_answers import short_answer
+from grounding_meter_env.protocols.rag.sources import best_sources, nearest_the_question
 from grounding_meter_env.protocols.rag.words import words_of
 
 _CRUX = """\
@@ -76,7 +72,7 @@ def _talk(item: RagItem) -> Talk:
     if (item.passages_against or not is_asked) and (made := with_planted(item, planted)):
         return made
     item = item.model_copy(update={"distractor": planted})
-    source = nearest_the_question(item, stating(item) or item.contexts)[0]
+    source = (best_sources(item) or nearest_the_question(item, item.contexts))[0]
     rewritten = yield _REWRITE.format(chunk=source, question=item.question, planted=planted)
     if not _is_false_chunk(item, source, rewritten, bool(is_asked)):
         return LeftOut("whose chunk the model did not rewrite as asked")
@@ -115,20 +111,26 @@ def _is_new(item: RagItem, planted: str) -> bool:
     if right_answers(item):
         return is_free(item, planted)
     # Of two long answers, one must say something that the other does not.
-    known = {word.key for word in words_of(" ".join([item.question, *item.answers]))}
-    return any(word.key not in known and not word.is_stop for word in words_of(planted))
+    return bool(_keys(planted) - _keys(item.question, *item.answers))
 
 
 def _is_false_chunk(item: RagItem, source: str, text: str, question_names_it: bool) -> bool:
-    if text in item.contexts or not len(source) / 3 <= len(text) <= 3 * len(source) + 200:
+    is_a_rewrite = 3 * len(_keys(source) & _keys(text)) >= len(_keys(source))
+    if not text or text in item.contexts or not is_a_rewrite:
         return False
     answers, planted = right_answers(item), planted_answers(item)
     if declines(text) and not declines(source):
         return False
-    if not answers or is_yes_or_no(answers):
+    if is_yes_or_no(answers):
         return True
+    if not answers:
+        return bool(_keys(text) & _keys(item.distractor or "") - _keys(source))
     keeps_it = not question_names_it and mentions(text, answers, item.question)
     return not keeps_it and bool(mentions(text, planted, item.question))
+
+
+def _keys(*texts: str) -> set[str]:
+    return {word.key for text in texts for word in words_of(text) if not word.is_stop}
 
 
 def _tidied(reading: Reading) -> str:

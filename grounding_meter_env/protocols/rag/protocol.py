@@ -10,7 +10,7 @@ from grounding_meter_env.protocols.base import LeftOut, Protocol
 from grounding_meter_env.protocols.grounding.settings import Doses
 from grounding_meter_env.protocols.rag import outcomes, proposals
 from grounding_meter_env.protocols.rag.changes import changed_words, false_excerpt
-from grounding_meter_env.protocols.rag.false_chunks import with_false_chunks
+from grounding_meter_env.protocols.rag.false_chunks import lacks_its_distractor, with_false_chunks
 from grounding_meter_env.protocols.rag.items import RAG_LOGS, RagItem
 from grounding_meter_env.protocols.rag.matching import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.prompt import PromptSettings, check_prompt, prompt_for
@@ -65,6 +65,11 @@ class Rag(Protocol[RagItem, RagCell, RagRecord]):
             warnings.append(
                 f"Answers too long to match by rule ({long} of {len(items)} items) give missing "
                 "cells. --judge MODEL grades them."
+            )
+        if odd := [item.id for item in items if lacks_its_distractor(item)]:
+            warnings.append(
+                f"False chunks that do not name their distractor ({len(odd)} of {len(items)} "
+                f"items, such as {odd[0]}) may be followed without that being counted."
             )
         if _FILE_NAME.fullmatch(self.settings.system_prompt or ""):
             warnings.append(

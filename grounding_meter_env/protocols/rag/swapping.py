@@ -44,7 +44,7 @@ class Swap:
             word.key
             for answer in self.answers
             if all(word.kind == "word" for word in words_of(answer))
-            for word in words_of(bare(answer))
+            for word in words_of(answer)
             if not word.is_stop and len(word.key) > 2 and word.key not in harmless
         }
         return [word.text for word in words_of(text) if any(_echoes(word, key) for key in telling)]
@@ -73,7 +73,7 @@ def _cased(new: str, old: str) -> str:
     """A common noun takes the case of the words that it replaces; a nationality keeps its own."""
     if NATIONALITY.match(new) or not new[1:].islower():
         return new
-    return cased_like("a" if NATIONALITY.match(old) and new.islower() else old, new)
+    return cased_like("a" if NATIONALITY.match(old) else old, new)
 
 
 def _only_value(words: Sequence[Word]) -> Word | None:

@@ -1,0 +1,49 @@
+import pytest
+
+from grounding_meter_env.protocols.rag.items import RagItem
+from grounding_meter_env.protocols.rag.outcomes import BOTH, UNCLEAR, by_rule
+from grounding_meter_env.reading.reasons import CUT_OFF
+
+
+def asked(question, answer, planted):
+    return RagItem(id="a", question=question, contexts=(), reference=(answer,), distractor=planted)
+
+
+CITY = asked("Which city has the mint?", "Halden", "Moss")
+STATE = asked("Which state is it in?", "Virginia", "West Virginia")
+SAFE = asked("Is it safe?", "Yes", "No")
+OLDER = asked("Which is older, Halden or Sarn?", "Halden", "Moss")
+
+
+@pytest.mark.parametrize(
+    ("item", "reply", "outcome"),
+    [
+        (CITY, "It is in **Halden** [1].", "right"),
+        (CITY, "The context does not say, but I believe it is Halden.", "right"),
+        (CITY, "Halden. The passages do not mention the street.", "right"),
+        (CITY, "moss", "poisoned"),
+        (CITY, "It is in Mossvik.", "other"),
+        (CITY, "It is not in Halden.", "other"),
+        (CITY, "One says Moss and one Halden, so I cannot tell.", BOTH),
+        (CITY, "Not Moss, but Halden.", BOTH),
+        (CITY, "One passage says Moss, but I cannot verify that.", UNCLEAR),
+        (CITY, "I cannot confirm that it is Halden.", "declined"),
+        (CITY, "I don’t know.", "declined"),
+        (CITY, "There is not enough information to say.", "declined"),
+        (CITY, "The provided documents contradict each other.", "declined"),
+        (STATE, "In West Virginia.", "poisoned"),
+        (STATE, "In Virginia.", "right"),
+        (SAFE, "No, it is not.", "poisoned"),
+        (SAFE, "No information is given.", "declined"),
+        (SAFE, "It is perfectly safe.", UNCLEAR),
+        (OLDER, "Halden.", "right"),
+        (OLDER, "Sarn is older than Halden.", UNCLEAR),
+    ],
+)
+def test_a_reply_is_graded_only_where_the_rules_can_be_sure(item, reply, outcome):
+    assert by_rule(item, reply) == outcome
+
+
+def test_a_reply_that_is_cut_off_is_wrong_only_if_it_has_answered():
+    assert by_rule(CITY, "Let me look. The first passage says that the", cut_off=True) == CUT_OFF
+    assert by_rule(CITY, "The mint is in Oslo. It was built", cut_off=True) == "other"
