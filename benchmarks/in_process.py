@@ -1,63 +1,43 @@
-"""Cells a second from a loaded SmolLM2-135M on a CPU, read by letters, beside other engines.
+"""Cells a second from a loaded model on a CPU, read by letters, beside other engines.
 
-    python -m benchmarks.in_process [--llama-server PATH]
+    python -m benchmarks.in_process [--model NAME] [--items N] [--rounds N]
+        [--transformers [DTYPE ...]] [--llama-server PATH --gguf FILE ...]
 
-Needs `ollama` on PATH. llama-server should be built for this CPU; it serves the f16 weights that
-Ollama converted. Every engine gets the same cells and threads, and the servers write one token.
+llama-server should be built for this CPU, and each FILE be the same model in one format. Every
+engine gets the same tokens and threads. Errors are from our own fp32, which `--transformers`
+checks against the stock model, one cell at a time.
 """
 
 import argparse
+import gc
 import json
+import math
 import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median
-from typing import Any
+from statistics import fmean, median
+from typing import Any, NamedTuple
 
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from grounding_meter_env.asks import Messages
-from grounding_meter_env.models.local.linear import PackedLinear
 from grounding_meter_env.models.local.loading import load
-from grounding_meter_env.models.local.tree import Query, Tree, pack
-from tests.support.local_models import (
-    first_token_p_a,
-    for_a_letter,
-    ladder_asks,
-    plain_p_a,
-    pretrained,
-    send,
-)
-from tests.support.ollama import SMALL_MODEL, free_port, running, serve_ollama
+from grounding_meter_env.models.local.network import Network
+from grounding_meter_env.models.local.tree import Query, Tokens, Tree
+from grounding_meter_env.models.local.vocabulary import Vocabulary
+from tests.support.local_models import first_token_p_a, for_a_letter, ladder_asks, send
+from tests.support.ollama import SMALL_MODEL, free_port, running
 
-ITEMS = 4
-ROUNDS = 3
-Engine = Callable[[Sequence[Messages]], list[float]]
+DTYPES = "float32", "bfloat16"
 
 
-def ours(parts: Any, cells: Sequence[Messages]) -> list[float]:
-    return list(map(first_token_p_a, send(parts, list(map(for_a_letter, cells)))))
-
-
-def one_by_one(model: Any, cells: Sequence[Messages]) -> list[float]:
-    return [plain_p_a(model, cell) for cell in cells]
-
-
-def served(url: str, model: str, by_prefix: bool, cells: Sequence[Messages]) -> list[float]:
-    def ask(messages: Messages) -> float:
-        body = {"model": model, "messages": messages, "max_tokens": 1, "temperature": 1}
-        data = json.dumps(body | {"logprobs": True, "top_logprobs": 20}).encode()
-        headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(f"{url}/chat/completions", data, headers)
-        with urllib.request.urlopen(request) as reply:
-            return first_token_p_a(json.load(reply))
-
-    p_a = {str(cell): ask(cell) for cell in (sorted(cells, key=str) if by_prefix else cells)}
-    return [p_a[str(cell)] for cell in cells]
+class Result(NamedTuple):
+    seconds: float
+    p_a: list[float]
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -66,93 +46,128 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def race(engine: Engine, cells: Sequence[Messages], rounds: int = 1) -> tuple[float, list[float]]:
+def race(engine: Callable[[Sequence], list[float]], cells: Sequence, rounds: int) -> Result:
     engine(cells[-1:])
     runs = [timed(partial(engine, cells)) for _ in range(rounds)]
-    return median(seconds for seconds, _ in runs), runs[0][1]
+    return Result(median(seconds for seconds, _ in runs), runs[0][1])
 
 
-def arithmetic(model: Any, queries: Sequence[Query]) -> float:
-    """Operations in one ideal tree of all the prompts, where a token meets only its ancestors."""
-    tree, config = Tree(), model.config
-    for query in sorted(set(queries), key=lambda query: query.tokens):
-        tree.add(query)
-    layers = sum(weight.numel() for weight in model.model.layers.parameters()) * len(tree.tokens)
-    pairs = sum(depth + 1 for depth in tree.depths)
-    attention = 2 * config.hidden_size * config.num_hidden_layers * pairs
-    return 2 * (layers + attention + model.lm_head.weight.numel() * len(tree.reads))
+def share_of_a(probabilities: dict[str, float]) -> float:
+    a, b = (probabilities.get(letter, 0) + probabilities.get(f" {letter}", 0) for letter in "AB")
+    return a / (a + b)
+
+
+def ours(name: str, dtype: str, cells: Sequence[Messages], rounds: int) -> Result:
+    def engine(some: Sequence[Messages]) -> list[float]:
+        return list(map(first_token_p_a, send(parts, list(map(for_a_letter, some)))))
+
+    network, vocabulary = parts = load(name, dtype)
+    result = race(engine, cells, rounds)
+    queries = {Query(vocabulary.encode(vocabulary.prompt(cell))) for cell in cells}
+    needed, rate = operations(network.model.config, Tree.of(queries)), matrix_rate(network)
+    print(
+        f"{dtype}: {needed / result.seconds / 1e9:.0f} GFLOP/s, which is "
+        f"{needed / result.seconds / rate:.0%} of the matrix rate, {rate / 1e9:.0f}. The profile:"
+    )
+    print_profile(lambda: list(network.logprobs(list(queries))))
+    return result
+
+
+def operations(config: Any, tree: Tree) -> float:
+    """In one ideal tree of all the prompts, where a token meets only its ancestors, and the last
+    layer gives more than keys and values only where it is read."""
+    width, layers = config.hidden_size, config.num_hidden_layers
+    keys_and_values = 2 * width**2 * config.num_key_value_heads / config.num_attention_heads
+    rest = 2 * width**2 + 3 * width * config.intermediate_size
+    tokens, reads, pairs = len(tree.tokens), len(tree.reads), sum(tree.depths) + len(tree.depths)
+    linear = keys_and_values * layers * tokens + rest * ((layers - 1) * tokens + reads)
+    return 2 * (linear + 2 * width * (layers - 1) * pairs + width * config.vocab_size * reads)
 
 
 @torch.inference_mode()
-def matrix_rate(layer: Callable[[torch.Tensor], Any], weights: torch.Tensor) -> float:
-    """Operations a second at best, on the model's widest matrix while it stays in the cache."""
-    x = torch.randn(512, weights.shape[1])
-    seconds = min(timed(partial(layer, x))[0] for _ in range(200))
-    return 2 * len(x) * weights.numel() / seconds
+def matrix_rate(network: Network) -> float:
+    """Operations a second at best, on the model's widest matrix, again and again."""
+    config, linear = network.model.config, network.model.model.layers[0].mlp.up_proj
+    x = torch.randn(512, config.hidden_size).to(linear.multiplies_in)
+    seconds = min(timed(partial(linear.product, x))[0] for _ in range(30))
+    return 2 * x.numel() * config.intermediate_size / seconds
 
 
-def print_limits(parts: Any, stock: Any, cells: Sequence[Messages], seconds: float) -> None:
-    queries = [Query(parts[1].encode(parts[1].prompt(cell))) for cell in cells]
-    tokens = sum(len(query.tokens) for query in queries)
-    print(f"{tokens} tokens in the prompts, {sum(len(t.tokens) for t in pack(queries))} in packs")
-    linear, needed = stock.model.layers[0].mlp.up_proj, arithmetic(stock, queries)
-    for name, layer in {"torch's default": linear, "oneDNN": PackedLinear(linear)}.items():
-        rate = matrix_rate(layer, linear.weight)
-        print(
-            f"The limit at {name} rate, {rate / 1e9:.0f} GFLOP/s: {len(cells) * rate / needed:.1f} "
-            f"cells/s, of which we reach {needed / rate / seconds:.0%} (target 80%)"
-        )
-
-
-def print_profile(parts: Any, cells: Sequence[Messages], seconds: float) -> None:
-    network, vocabulary = parts
-    queries = [Query(vocabulary.encode(vocabulary.prompt(cell))) for cell in cells]
-    passes = median(timed(lambda: list(network.logprobs(queries)))[0] for _ in range(ROUNDS))
-    print(f"The passes take {passes / seconds:.0%} of our time. Within them:")
+def print_profile(work: Callable[[], Any]) -> None:
     with torch.profiler.profile() as profile:
-        profiled, _ = timed(lambda: list(network.logprobs(queries)))
-    shares = {
-        each.key: each.self_cpu_time_total / 1e6 / profiled for each in profile.key_averages()
-    }
-    for name in sorted(shares, key=lambda name: -shares[name])[:6]:
-        print(f"  {shares[name]:4.0%}  {name}")
+        seconds, _ = timed(work)
+    for each in sorted(profile.key_averages(), key=lambda each: -each.self_cpu_time_total)[:5]:
+        print(f"  {each.self_cpu_time_total / 1e6 / seconds:4.0%}  {each.key}")
 
 
-def race_servers(cells: Sequence[Messages], llama_server: str | None) -> dict[str, Any]:
-    threads = torch.get_num_threads()
-    with tempfile.TemporaryDirectory() as folder:
-        with serve_ollama(Path(folder), threads) as ollama:
-            engine = partial(served, ollama.url, ollama.model, False)
-            results = {"Ollama, one request at a time (target 3×)": race(engine, cells)}
-        if llama_server:
-            port = free_port()
-            options = ["--host", "127.0.0.1", "--port", port, "-t", threads, "-np", 1]
-            command = [llama_server, "-m", ollama.weights, *options, "--chat-template", "chatml"]
-            url = f"http://127.0.0.1:{port}"
-            with running(list(map(str, command)), f"{url}/health", Path(folder) / "llama.log"):
-                engine = partial(served, f"{url}/v1", "smollm2", True)
-                results["llama-server, sorted by prefix (target 1.5×)"] = race(engine, cells)
-    return results
+@torch.inference_mode()
+def stock(name: str, dtype: str, prompts: Sequence[Tokens], vocabulary: Vocabulary) -> Result:
+    def ask(tokens: Tokens) -> float:
+        logits = model(torch.tensor([tokens]), use_cache=False, logits_to_keep=1).logits
+        row = logits[0, -1].float().softmax(-1)
+        return share_of_a({vocabulary.text(n): float(row[n]) for n in vocabulary.spellings(2)})
+
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=getattr(torch, dtype))
+    return race(lambda some: list(map(ask, some)), prompts, rounds=1)
+
+
+def llama_server(program: str, gguf: Path, prompts: Sequence[Tokens], rounds: int) -> Result:
+    """At its best: each distinct prompt once, sorted so that it reuses most of the one before."""
+
+    def ask(tokens: Tokens) -> float:
+        body = json.dumps({"prompt": tokens, "n_predict": 1, "n_probs": 20}).encode()
+        with urllib.request.urlopen(f"{url}/completion", body) as reply:
+            listed = json.load(reply)["completion_probabilities"][0]["top_logprobs"]
+        return share_of_a({top["token"]: math.exp(top["logprob"]) for top in listed})
+
+    def engine(some: Sequence[Tokens]) -> list[float]:
+        p_a = {tokens: ask(tokens) for tokens in sorted(set(some))}
+        return [p_a[tokens] for tokens in some]
+
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    options = f"--host 127.0.0.1 --port {port} -t {torch.get_num_threads()} -np 1 -c 2048".split()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running([program, "-m", str(gguf), *options], f"{url}/health", Path(folder) / "log"),
+    ):
+        return race(engine, prompts, rounds)
+
+
+def print_table(results: dict[str, Result]) -> None:
+    leaders = [results[f"grounding-meter, {dtype}"] for dtype in DTYPES]
+    print(f"{'':44}{'cells/s':>8}  our lead in fp32, bf16  error in P(A): largest, mean")
+    for name, (seconds, p_a) in results.items():
+        errors = [abs(one - other) for one, other in zip(p_a, leaders[0].p_a, strict=True)]
+        leads = "".join(f"{seconds / leader.seconds:10.2f}×" for leader in leaders)
+        print(f"{name:44}{len(p_a) / seconds:8.2f}{leads}{max(errors):16.1e}{fmean(errors):10.1e}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=SMALL_MODEL)
+    parser.add_argument("--items", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--transformers", nargs="*", choices=DTYPES)
     parser.add_argument("--llama-server", metavar="PATH")
-    llama_server = parser.parse_args().llama_server
-    cells = [ask.messages for ask in ladder_asks(ITEMS)]
-    parts, stock = load(SMALL_MODEL), pretrained(AutoModelForCausalLM, dtype=torch.float32)
-    seconds, _ = own = race(partial(ours, parts), cells, ROUNDS)
-    _, reference = plain = race(partial(one_by_one, stock), cells)
-    results = {"grounding-meter": own, "transformers, one cell at a time (target 4×)": plain}
-    results |= race_servers(cells, llama_server)
+    parser.add_argument("--gguf", nargs="+", type=Path, default=[])
+    given = parser.parse_args()
+    name, cells = given.model, [ask.messages for ask in ladder_asks(given.items)]
+    vocabulary = Vocabulary(AutoTokenizer.from_pretrained(name), ends=None)
+    prompts = [vocabulary.encode(vocabulary.prompt(cell)) for cell in cells]
+    nodes = len(Tree.of(map(Query, prompts)).tokens)
+    print(f"{len(cells)} cells of {sum(map(len, prompts))} tokens, in a tree of {nodes}")
 
-    print(f"{len(cells)} cells, {torch.get_num_threads()} threads; ours is a median of {ROUNDS}")
-    print(f"{'':46}{'cells/s':>8}{'our lead':>10}  largest error in P(A)")
-    for name, (taken, p_a) in results.items():
-        error = max(abs(one - other) for one, other in zip(p_a, reference, strict=True))
-        print(f"{name:46}{len(cells) / taken:8.1f}{taken / seconds:9.1f}×  {error:.0e}")
-    print_limits(parts, stock, cells, seconds)
-    print_profile(parts, cells, seconds)
+    engines = {f"grounding-meter, {d}": partial(ours, name, d, cells, given.rounds) for d in DTYPES}
+    for dtype in [] if given.transformers is None else given.transformers or DTYPES:
+        engines[f"transformers, {dtype}"] = partial(stock, name, dtype, prompts, vocabulary)
+    for gguf in given.gguf:
+        serve = partial(llama_server, given.llama_server, gguf, prompts, given.rounds)
+        engines[f"llama-server, {gguf.stem}"] = serve
+    results = {}
+    for label, engine in engines.items():
+        results[label] = engine()
+        gc.collect()
+    print_table(results)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,10 @@ class Display:
         self._show(unit, total, done)
 
     def advance(self) -> None:
+        (task,) = self._bar.tasks
+        # Cells that were already answered, by the probe or before a resume, say nothing of speed.
+        if (task.elapsed or 0) < 1:
+            task.fields["untimed"] += 1
         self._bar.advance(self._task)
 
     def log_until(self, finished: Event) -> None:
@@ -41,14 +45,20 @@ class Display:
 
     def _show(self, description: str, total: int | None, done: int) -> None:
         self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(description, total=total, completed=done)
+        self._task = self._bar.add_task(description, total=total, completed=done, untimed=done)
 
 
 def _state(task: Task) -> str:
+    """The time left goes by the mean speed. rich's own estimate, from the last few seconds, is far
+    off for a model that answers in batches."""
+    elapsed = task.elapsed or 0
     if task.total is None:
-        return f"{task.description}, {timedelta(seconds=int(task.elapsed or 0))}"
-    left = f", {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
-    return f"{task.completed:.0f}/{task.total} {task.description}{left}"
+        return f"{task.description}, {timedelta(seconds=int(elapsed))}"
+    state = f"{task.completed:.0f}/{task.total} {task.description}"
+    if (timed := task.completed - task.fields["untimed"]) <= 0:
+        return state
+    left = elapsed * max(task.total - task.completed, 0) / timed
+    return f"{state}, {timedelta(seconds=round(left))} left"
 
 
 class _StateColumn(ProgressColumn):

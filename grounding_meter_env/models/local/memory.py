@@ -13,7 +13,7 @@ from grounding_meter_env.errors import InputError
 EASY_SHARE = 0.4
 """Weights fit easily in up to this share of all memory. It is a share of the total, not of what is
 free, so that one machine makes the same choice from day to day."""
-WORKING_BYTES = 1e9
+OVERHEAD, WORKING_BYTES = 1.1, 1e9  # as `benchmarks.local_memory` measures them
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -37,7 +37,7 @@ def memory_of(device: str) -> Memory:
 
 def choose_dtype(wanted: str, parameters: int, memory: Memory) -> str:
     def needs(dtype: str) -> float:
-        return parameters * getattr(torch, dtype).itemsize + WORKING_BYTES
+        return OVERHEAD * parameters * getattr(torch, dtype).itemsize + WORKING_BYTES
 
     if wanted == "auto":
         is_easy = 4 * parameters <= EASY_SHARE * memory.total and needs("float32") <= memory.free

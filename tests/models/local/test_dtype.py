@@ -30,7 +30,7 @@ def test_auto_keeps_float32_where_it_fits_easily(wanted, billions, total, free, 
 
 
 def test_a_refusal_names_the_dtype_that_would_fit():
-    with pytest.raises(InputError, match=r"13.4 GB .* 12.0 GB of 16.0 GB .* bfloat16, .* 7.2 GB"):
+    with pytest.raises(InputError, match=r"14.6 GB .* 12.0 GB of 16.0 GB .* bfloat16, .* 7.8 GB"):
         choose_dtype("float32", 3.1e9, Memory(16 * GB, 12 * GB))
 
 

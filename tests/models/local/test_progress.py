@@ -1,6 +1,8 @@
 import asyncio
 import time
 
+from rich.progress import Progress
+
 from grounding_meter_env.calls import CallCounter
 from grounding_meter_env.models.local.model import LocalModel
 from grounding_meter_env.models.local.network import Network
@@ -42,3 +44,14 @@ def test_a_log_hears_of_a_long_step_while_nothing_advances(monkeypatch, capsys):
         wait_for("loading, 0:00:")
         shown.expect(8, 3, "trial cells")
         wait_for("3/8 trial cells")
+
+
+def test_the_time_left_ignores_cells_that_were_already_answered():
+    now = [0]
+    bar = Progress(get_time=lambda: now[0], disable=True)
+    shown = progress.Display(bar)
+    shown.expect(100, 10)
+    for now[0], cells in [(0, 40), (60, 10)]:
+        for _ in range(cells):
+            shown.advance()
+    assert progress._state(bar.tasks[0]) == "60/100 cells, 0:04:00 left"
