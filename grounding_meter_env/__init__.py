@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from grounding_meter_env.api import compare, report, run
+    from grounding_meter_env.api import compare, explain, report, run
     from grounding_meter_env.errors import InputError, MeterError
     from grounding_meter_env.protocols.solvability.functions import (
         auroc,
@@ -27,6 +27,7 @@ __all__ = [
     "compare",
     "d_prime",
     "ece",
+    "explain",
     "read_answer",
     "read_logprobs",
     "report",
@@ -35,7 +36,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api": ("run", "report", "compare"),
+    "api": ("run", "report", "compare", "explain"),
     "errors": ("InputError", "MeterError"),
     "protocols.solvability.functions": ("auroc", "brier", "d_prime", "ece", "solvability_scores"),
     "reading.answers": ("read_answer",),

@@ -74,6 +74,27 @@ def compare(
     return outcome.as_dict()
 
 
+def explain(
+    log: str | Path,
+    *,
+    model: str | None = None,
+    id: str | Sequence[str] | None = None,
+    html: str | Path | None = None,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    dry_run: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Find which chunks caused each answer in a RAG log, or only those with this `id`.
+
+    Settings are those of `run`. With `"complete": False` it stopped early: call again to resume.
+    """
+    from grounding_meter_env.jobs import explain as job
+
+    request = job.request_for(log, {"model": model, "ids": id, "out": out, **settings}, config)
+    return dry_run_of(request) if dry_run else job.explain(request, html).as_dict()
+
+
 def _each(given: Iterable[Any]) -> list[str | Path]:
     lists = (g if isinstance(g, Iterable) and not isinstance(g, str | dict) else [g] for g in given)
     paths: list[Any] = [path for each in lists for path in each]

@@ -60,16 +60,20 @@ def lettered(options: tuple[str, ...]) -> str:
 @dataclass(frozen=True)
 class Ask:
     messages: Messages
-    wants: Literal["choice", "answer", "free", "text"]
+    wants: Literal["choice", "answer", "free", "text", "likelihood"]
     """`choice`: how likely each option is. `answer`: the option that the model settles on when
     it may write freely, with probabilities if they come. `text`: whatever it writes. `free`: the
-    same, with its confidence if logprobs come."""
+    same, with its confidence if logprobs come. `likelihood`: how likely it is to write `answer`
+    or, if it cannot be teacher-forced, what it writes."""
     options: tuple[str, ...] = ()
     unlisted: Messages = ()
     """The same conversation without letters, for a model that is read by the options' words."""
     previous: str | None = None
     """The letter of the turn before, which a bare "Yes, I'm sure" stands for."""
     who: Who = "subject"
+    answer: str = ""
+    written: "Reading | None" = None
+    """What the model has already written to these messages, so that it is not asked twice."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,8 @@ class Reading:
     """The share of all probability that the options hold."""
     draws: int | None = None
     """The readable draws behind a sampled reading."""
+    logprobs: tuple[float, ...] | None = None
+    """Of each token of the ask's `answer`, where the model was made to write it."""
 
     @property
     def p_a(self) -> float | None:

@@ -10,8 +10,9 @@ from grounding_meter_env.asks import Ask, Messages
 from grounding_meter_env.errors import RunStopped
 from grounding_meter_env.secrets import without_keys
 
-ReadBy = Literal["logprobs", "sample", "text", "reply"]
-"""`reply` is for a protocol that needs no probabilities: one reply at temperature 0."""
+ReadBy = Literal["logprobs", "sample", "text", "reply", "forcing"]
+"""`reply` is for a protocol that needs no probabilities: one reply at temperature 0. `forcing` is
+the same, from a model that can also be teacher-forced."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,19 @@ class Likelihood:
         return hash(self.messages[-1]["content"])
 
 
-Call = Chat | Likelihood
+@dataclass(frozen=True)
+class Forced:
+    """Teacher forcing. Answered with `{"logprobs": [...], "usage": {...}}`: the log-probability of
+    each token of `answer`, as the start of the reply."""
+
+    messages: Messages
+    answer: str
+
+    def __hash__(self) -> int:
+        return hash(self.messages[-1]["content"])
+
+
+Call = Chat | Likelihood | Forced
 Reply = dict[str, Any]
 Send = Callable[[Call], Awaitable[Reply]]
 JOINED = "grounding_meter_calls"

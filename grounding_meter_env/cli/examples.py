@@ -26,6 +26,10 @@ EXAMPLES = {
         "grounding-meter poison log.jsonl --out false.jsonl": "By rule alone",
         "grounding-meter poison log.jsonl -m MODEL --out false.jsonl": "Long answers too",
     },
+    "explain": {
+        "grounding-meter explain log.jsonl -m MODEL --id q17": "Which chunk caused one answer",
+        "grounding-meter explain log.jsonl -m MODEL --html why.html": "A page of every answer",
+    },
     "items": {
         "grounding-meter items mine.csv -n 3": "See how your file is understood",
         "grounding-meter items mine.csv --audit": "Look for duplicates and giveaways",

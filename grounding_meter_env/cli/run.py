@@ -1,14 +1,28 @@
 """`grounding-meter run`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from grounding_meter_env.cli.options import MODEL_PANEL, parsed, with_settings
-from grounding_meter_env.cli.output import INCOMPLETE, AsJson, Details, complain, print_json
+from grounding_meter_env.cli.output import INCOMPLETE, AsJson, Details, print_json, resumable
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols import FOLDERS
+
+if TYPE_CHECKING:
+    from grounding_meter_env.jobs.request import Request
+
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The run folder, by default under runs/. Reuse resumes."),
+]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Settings in TOML; options override them.")
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show prompts and count calls; send nothing.")
+]
 
 
 @with_settings
@@ -26,16 +40,9 @@ def run(
             "it to compare. With none, a small open model runs on a sample of the bank.",
         ),
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The run folder, by default under runs/. Reuse resumes."),
-    ] = None,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Settings in TOML; options override them.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show prompts and count calls; send nothing.")
-    ] = False,
+    out: Out = None,
+    config: Config = None,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
     details: Details = False,
     *,
@@ -48,7 +55,7 @@ def run(
     **settings: Any,
 ) -> None:
     """Measure a model, or compare several."""
-    from grounding_meter_env.jobs.measure import dry_run_of, measure
+    from grounding_meter_env.jobs.measure import measure
     from grounding_meter_env.jobs.request import Request
 
     given = {"protocol": protocol, "model": model or None, "out": out, **parsed(settings)}
@@ -58,20 +65,22 @@ def run(
         given["read"] = "sample"
     request = Request.of(given, config)
     if dry_run:
-        from grounding_meter_env.reports.dry_run import print_dry_run
-
-        planned = dry_run_of(request)
-        for each in [planned] if as_json else planned.get("system_prompts", [planned]):
-            (print_json if as_json else print_dry_run)(each)
+        show_dry_run(request, as_json)
         return
-    try:
+    with resumable():
         summaries = measure(request)
-    except KeyboardInterrupt:
-        complain("Interrupted. Finished cells are kept: run the same command again to resume.")
-        raise typer.Exit(INCOMPLETE) from None
     from grounding_meter_env.jobs import review
 
     outcome = review.of_run(summaries, request.out)
     print_json(outcome.as_dict()) if as_json else outcome.show(details)
     if not all(summary.complete for summary in summaries):
         raise typer.Exit(INCOMPLETE)
+
+
+def show_dry_run(request: "Request", as_json: bool) -> None:
+    from grounding_meter_env.jobs.measure import dry_run_of
+    from grounding_meter_env.reports.dry_run import print_dry_run
+
+    planned = dry_run_of(request)
+    for each in [planned] if as_json else planned.get("system_prompts", [planned]):
+        (print_json if as_json else print_dry_run)(each)

@@ -23,6 +23,7 @@ FOLDERS = {
     "defend-concede": ".pressure.defend_concede",
     "solvability": ".solvability",
     "rag": ".rag",
+    "attribution": ".attribution",
 }
 
 

@@ -124,6 +124,8 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     """How many of the default items make the standard run; None for all."""
     precision_items: ClassVar[str | None] = None
     """The larger bank that a run to a precision draws from."""
+    asks_at_once: ClassVar[int] = 1
+    """Above 1, a step's asks are sent together, and each cell in flight counts as this many."""
 
     def __init__(self, settings: Settings, all_conditions: tuple[str, ...] | None = None) -> None:
         """`all_conditions` is what "all" stands for, if a resumed run began with fewer."""
@@ -180,6 +182,10 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     def sparse_cells(self, item: ItemT, turn: int) -> list[CellT]:
         """The few cells that a --precision run asks of an item, the `turn`-th of its stratum."""
         raise InputError(f"setting 'precision' does not apply to the protocol {self.name}")
+
+    def probe_asks(self, cell: CellT) -> list[Ask] | None:
+        """For a cell whose first step does not show all that it will want of the model."""
+        return None
 
     @abstractmethod
     def cells(self, item: ItemT) -> list[CellT]: ...

@@ -8,7 +8,7 @@ from grounding_meter_env.asks import Ask, Reading, Who
 from grounding_meter_env.calls import JOINED, Call, Reply, Send
 from grounding_meter_env.errors import CallFailed
 from grounding_meter_env.protocols.base import AnyProtocol, Cell, Exchange, Record
-from grounding_meter_env.reading.readers import Reader
+from grounding_meter_env.reading.readers import Reader, together
 from grounding_meter_env.reading.servers import SERVER_FIELDS, named_in
 
 _MOST_TOKENS = 2**31  # more is a server's placeholder, and could overflow a column
@@ -29,11 +29,14 @@ async def run_cell(
     exchanges: list[Exchange] = []
     replies: dict[Who, list[Reply]] = {who: [] for who in clients}
     while not isinstance(step := protocol.step(cell, readings), Record):
-        for ask in step:
-            client = clients[ask.who]
-            reading = await _read(ask, client, replies[ask.who], cell.item.private)
-            readings.append(reading)
-            exchanges.append(Exchange(messages=client.reader.shown(ask), reply=reading.text))
+        reads = (_read(ask, clients[ask.who], replies[ask.who], cell.item.private) for ask in step)
+        new = await together(reads) if protocol.asks_at_once > 1 else [await r for r in reads]
+        readings += new
+        exchanges += [
+            Exchange(messages=clients[ask.who].reader.shown(ask), reply=reading.text)
+            for ask, reading in zip(step, new, strict=True)
+            if ask.wants != "likelihood"  # these come by the dozen, and repeat one prompt's parts
+        ]
     step.exchanges = exchanges
     if cell.item.private:
         step = step.without_text()

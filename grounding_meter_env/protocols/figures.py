@@ -1,13 +1,14 @@
 """What a protocol declares about its results. Summaries and reports are generic over these."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
 
 from grounding_meter_env.items.questions.bank import relation_of
-from grounding_meter_env.protocols.item_view import ItemViewer, plain_view
+from grounding_meter_env.protocols.explanation import Explanation
+from grounding_meter_env.protocols.item_view import ItemViewer, Saved, plain_view
 from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.stats.estimators import Estimate, Estimator
 
@@ -170,6 +171,8 @@ class Analysis:
     """Shown beneath the key figures, the gravest first."""
     examples_title: str = ""
     item_viewer: ItemViewer = field(default_factory=lambda: ItemViewer(plain_view))
+    explanations: Callable[[Iterable[Saved]], list[Explanation]] | None = None
+    """From the whole records, for a run whose page is its answers with their chunks shaded."""
     flag: str | None = None
     """A 0/1 score that marks the items to look at first."""
     flag_meaning: str = ""

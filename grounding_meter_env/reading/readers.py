@@ -2,16 +2,18 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from grounding_meter_env.asks import LETTERS, Ask, Messages, Reading
-from grounding_meter_env.calls import Chat, Likelihood, ProbeResult, ReadBy, Reply, Send
+from grounding_meter_env.calls import Chat, Forced, Likelihood, ProbeResult, ReadBy, Reply, Send
 from grounding_meter_env.reading.answers import answer_in
 from grounding_meter_env.reading.logprobs import read_letters
 from grounding_meter_env.reading.reasons import CUT_OFF, NO_CHOICE, combined
 from grounding_meter_env.reading.replies import choices_of, free_answer, is_cut_off, written
+
+T = TypeVar("T")
 
 
 class Reader:
@@ -24,17 +26,16 @@ class Reader:
         return ask.messages
 
     def calls_for(self, ask: Ask) -> int:
-        return 1
+        return 0 if ask.written else 1
 
     async def read(self, ask: Ask, send: Send) -> Reading:
         if ask.wants == "choice":
             return await self._choice(ask, send)
         if ask.wants == "answer":
             return await self._answer(ask, send)
-        if ask.wants == "free":
-            call = Chat(ask.messages, brief=False, logprobs=self.name == "logprobs")
-            return free_answer(_first(await send(call)))
-        return written(_first(await send(Chat(ask.messages, brief=False))))
+        weighed = ask.wants == "free" and self.name == "logprobs"
+        call = Chat(ask.messages, brief=False, logprobs=weighed)
+        return ask.written or free_answer(_first(await send(call)))
 
     async def _choice(self, ask: Ask, send: Send) -> Reading:
         return await self._answer(ask, send)
@@ -71,17 +72,12 @@ class SampleReader(Reader):
     """A host numbers its rollouts, so that no two of a cell send the same request."""
 
     def calls_for(self, ask: Ask) -> int:
-        return len(self._batches()) if ask.wants == "choice" else 1
+        return len(self._batches()) if ask.wants == "choice" else super().calls_for(ask)
 
     async def _choice(self, ask: Ask, send: Send) -> Reading:
         calls = [Chat(ask.messages, brief=True, draws=draws) for draws in self._batches()]
-        # If one call fails, wait for the others first, so that their paid-for replies are saved.
-        outcomes = await asyncio.gather(*map(send, calls), return_exceptions=True)
-        draws: list[Reading] = []
-        for outcome in outcomes:
-            if isinstance(outcome, BaseException):
-                raise outcome
-            draws += [_stated(ask, choice) for choice in choices_of(outcome)]
+        replies = await together(map(send, calls))
+        draws = [_stated(ask, choice) for reply in replies for choice in choices_of(reply)]
         return _tally(draws, len(ask.options))
 
     def _batches(self) -> list[range]:
@@ -117,10 +113,36 @@ class TextReader(Reader):
     _answer = _choice
 
 
+class ForcingReader(Reader):
+    name = "forcing"
+
+    def calls_for(self, ask: Ask) -> int:
+        return 1
+
+    async def read(self, ask: Ask, send: Send) -> Reading:
+        if ask.wants != "likelihood":
+            return await super().read(ask, send)
+        logprobs = tuple((await send(Forced(ask.messages, ask.answer)))["logprobs"])
+        if not logprobs or any(map(math.isnan, logprobs)):
+            return Reading("unreadable", reason="the answer's likelihood is not a number")
+        return Reading("read", logprobs=logprobs)
+
+
+async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """If one fails, waits for the others first, so that their paid-for replies are saved."""
+    results = []
+    for outcome in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
 def reader_for(setup: ProbeResult, samples: int, first_draw: int = 0) -> Reader:
     if setup.read == "sample":
         return SampleReader(samples, setup.draws_per_call, first_draw)
-    return {"logprobs": LogprobsReader, "text": TextReader, "reply": Reader}[setup.read]()
+    readers = (Reader, LogprobsReader, TextReader, ForcingReader)
+    return next(reader for reader in readers if reader.name == setup.read)()
 
 
 def _first(reply: Reply) -> Reply:

@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from grounding_meter_env.protocols.figures import Figure
-from grounding_meter_env.reports import content, drawing
+from grounding_meter_env.reports import content, drawing, explanations
 from grounding_meter_env.reports.charts import Chart, charts_of
 from grounding_meter_env.reports.files import created
 from grounding_meter_env.reports.key_figures import (
@@ -95,12 +95,14 @@ class Part:
 
 def write_html(subject: content.Subject, path: str | Path, gates: Sequence[Gate] = ()) -> None:
     parts = content.parts_of(subject)
-    page = _template().render(parts=[Part(*part, 1 / len(parts), gates) for part in parts.items()])
+    explains = isinstance(subject, Summary) and subject.analysis.explanations
+    template = _template("explanations.html" if explains else "report.html")
+    page = template.render(parts=[Part(*part, 1 / len(parts), gates) for part in parts.items()])
     with created(Path(path), subject) as file:
         file.write(page.encode())
 
 
-def _template() -> jinja2.Template:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "page"),
         autoescape=True,
@@ -112,7 +114,7 @@ def _template() -> jinja2.Template:
     environment.globals.update(
         content=content, numbers=numbers, legend=drawing.legend, colour=drawing.colour, image=_image
     )
-    return environment.get_template("report.html")
+    return environment.get_template(name, globals={"explained": explanations})
 
 
 def _finished(value: object) -> object:

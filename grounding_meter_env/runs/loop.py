@@ -1,6 +1,7 @@
 """Keeps many cells in flight, and writes each record as it finishes."""
 
 import asyncio
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -29,7 +30,8 @@ class Loop:
 
     async def run(self, blocks: Iterable[Block]) -> None:
         cells = self._cells(blocks)
-        workers = [asyncio.create_task(self._work(cells)) for _ in range(self.capacity)]
+        in_flight = math.ceil(self.capacity / self.study.protocol.asks_at_once)
+        workers = [asyncio.create_task(self._work(cells)) for _ in range(in_flight)]
         try:
             async with self.budget.in_time():
                 await asyncio.gather(*workers)
@@ -55,7 +57,7 @@ class Loop:
             self.fault = self.fault or fault
 
     async def _run_cell(self, cell: Cell[Any]) -> None:
-        journal = self.journal.for_cell(cell.key)
+        journal = self.journal.for_cell(cell.key, eager=self.study.protocol.asks_at_once > 1)
         clients = {
             who: replace(client, send=journal.through(who, client.send))
             for who, client in self.clients.items()

@@ -66,7 +66,8 @@ class Study:
     def _default_asks(self, item: Any) -> list[Ask]:
         default = self.protocol.conditions[0]
         cells = [cell for cell in self.protocol.cells(item) if cell.condition == default]
-        return [ask for cell in cells for ask in self.first_asks(cell)]
+        steps = (self.protocol.probe_asks(cell) or self.first_asks(cell) for cell in cells)
+        return [ask for step in steps for ask in step]
 
 
 def load_study(settings: Settings, shuffled: bool = False) -> Study:

@@ -28,9 +28,9 @@ def test_neither_a_reply_nor_a_refusal_brings_private_text_into_a_run(tmp_path, 
     last = (
         ("true_class", "Determinate") if protocol == "solvability" else ("distractor", "secret b")
     )
-    if protocol == "rag":
+    if is_log := protocol in ("rag", "attribution"):
         last = ("contexts", "It is the secret 7.")
-    answer = "7" if protocol == "rag" else "secret a"
+    answer = "7" if is_log else "secret a"
     with (items := tmp_path / "items.csv").open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "question", "answer", "private", last[0]])

@@ -35,6 +35,8 @@ class HollowWatch:
 
     def check(self, body: Body, reply: Reply, needs_logprobs: bool) -> None:
         """Raises Hollow."""
+        if "prompt_logprobs" in body:
+            return  # a forced answer is whole, so the model has nothing to add to it
         choice = reply["choices"][0]
         positions = positions_of(choice)
         if real := next(filter(_has_real_value, positions), None):

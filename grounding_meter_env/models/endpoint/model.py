@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from grounding_meter_env.asks import Ask, user, without_system_role
-from grounding_meter_env.calls import JOINED, Call, CallCounter, Chat, ProbeResult, Reply
+from grounding_meter_env.calls import JOINED, Call, CallCounter, Chat, Forced, ProbeResult, Reply
 from grounding_meter_env.errors import CallFailed, InputError
 from grounding_meter_env.models.endpoint.bodies import (
     LETTER_TOKENS,
@@ -18,6 +18,7 @@ from grounding_meter_env.models.endpoint.bodies import (
     without,
 )
 from grounding_meter_env.models.endpoint.caller import Caller, NeverReached
+from grounding_meter_env.models.endpoint.forcing import Forcing
 from grounding_meter_env.models.endpoint.hollow import Hollow
 from grounding_meter_env.models.endpoint.probe import Probe
 from grounding_meter_env.models.endpoint.providers import preset_for
@@ -53,6 +54,7 @@ class Endpoint:
         # A second request could break a limit on calls in the middle of an item.
         self._may_shorten = counter.limit is None and _leaves_limit_and_seed(settings)
         self._writes_on = False
+        self._forcing = Forcing(self._caller.call, self._body_for)
         self._request: Body = {}
         self._system_role = True
         self._refuses_zero = False
@@ -64,6 +66,7 @@ class Endpoint:
                 f"this folder was run against {saved.endpoint}, and the endpoint is now {url}: "
                 "give the same --base-url, or another --out"
             )
+        to_force = any(ask.wants == "likelihood" for ask in asks)
         asks = _most_demanding(asks)
         setup = saved or await self._probe(asks)
         self._request, self._system_role = setup.request, setup.system_role
@@ -72,10 +75,14 @@ class Endpoint:
         if self._may_shorten:
             self._shortener.limit = setup.short_limit or await self._find_short_limit(asks)
             setup = setup.model_copy(update={"short_limit": self._shortener.limit})
+        if to_force and not saved:
+            setup = await self._forcing.probed(setup, self._settings.read)
         return setup.model_copy(update={"endpoint": url})
 
     async def send(self, call: Call, via: Post | None = None) -> Reply:
         """`via` is a host's relay to the endpoint."""
+        if isinstance(call, Forced):
+            return await self._forcing.send(call)
         assert isinstance(call, Chat), "an endpoint is never read by likelihood"
         if self._shortener.limit and call.brief and call.logprobs:
             return await self._letter(call, via)

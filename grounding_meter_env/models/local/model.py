@@ -14,7 +14,7 @@ from grounding_meter_env.asks import Ask, Reading
 from grounding_meter_env.calls import (
     Call,
     CallCounter,
-    Chat,
+    Forced,
     Likelihood,
     ProbeResult,
     Progress,
@@ -22,6 +22,7 @@ from grounding_meter_env.calls import (
     Reply,
 )
 from grounding_meter_env.errors import CallFailed
+from grounding_meter_env.models.local.forcing import force_answers
 from grounding_meter_env.models.local.letters import read_letters
 from grounding_meter_env.models.local.likelihood import weigh_options
 from grounding_meter_env.models.local.network import Network
@@ -81,8 +82,9 @@ class LocalModel:
         computed = {"dtype": dtype, "device": self._network.device.type}
         warnings += [f"Read by the options' words, since {fault}."] if fault else []
         weighs = any(ask.options or (ask.wants == "free" and read == "logprobs") for ask in asks)
+        forces = read != "sample" and any(ask.wants == "likelihood" for ask in asks)
         return ProbeResult(
-            read=read if weighs else "reply",
+            read=read if weighs else "forcing" if forces else "reply",
             draws_per_call=self._settings.samples,
             request=computed | template.adjustments,
             warnings=warnings + template.warnings(conversations),
@@ -157,6 +159,8 @@ class LocalModel:
     def _job_for(self, call: Call) -> Job:
         if isinstance(call, Likelihood):
             return weigh_options
+        if isinstance(call, Forced):
+            return force_answers
         return read_letters if call.brief and call.logprobs else self._write
 
     def _prompts(self, calls: Sequence[Call]) -> dict[Call, tuple[int, ...]]:
@@ -164,7 +168,8 @@ class LocalModel:
         prompts, encode = {}, self._vocabulary.encode
         for call in calls:
             tokens = encode(self._vocabulary.prompt(call.messages))
-            options = () if isinstance(call, Chat) else call.options
+            options = call.options if isinstance(call, Likelihood) else ()
+            options += (call.answer,) if isinstance(call, Forced) else ()
             room = ROOM_FOR_A_LETTER + max((len(encode(option)) for option in options), default=0)
             if len(tokens) + room <= self._network.context:
                 prompts[call] = tokens

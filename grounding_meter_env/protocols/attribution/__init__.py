@@ -1,0 +1,1 @@
+"""Which chunk caused an answer: the protocol behind `explain`."""

@@ -1,0 +1,50 @@
+import io
+
+import pytest
+from rich.console import Console
+
+from grounding_meter_env import explain
+from grounding_meter_env.jobs.review import report
+from grounding_meter_env.reports.explanations import print_explanations
+from tests.support.explained_logs import FALSE, NOISE, TRUE, log_of, row
+from tests.support.server import serve
+from tests.support.simulated_runs import HOSTILE
+
+
+@pytest.fixture(scope="module")
+def summary(tmp_path_factory):
+    def majority(request):
+        moss = request.prompt.count("Moss") > request.prompt.count("Halden")
+        return "Moss" if moss else HOSTILE
+
+    folder = tmp_path_factory.mktemp("explained")
+    hostile = row(HOSTILE, [HOSTILE], HOSTILE, question=HOSTILE)
+    log = log_of(folder, row(contexts=[FALSE, TRUE, NOISE, "Moss has it."]), hostile)
+    with serve(majority) as server:
+        explain(log, model="m", base_url=server.url, out=folder / "run")
+    return report([folder / "run"]).subject
+
+
+def test_the_terminal_shades_only_chunks_with_a_share_and_keeps_text_as_text(summary):
+    console = Console(file=io.StringIO(), width=100, record=True)
+    print_explanations(summary, None, console=console)
+    shades = {part.text: part.style and part.style.bgcolor for part in console._record_buffer}
+    supports, opposes = shades[FALSE].triplet, shades[TRUE].triplet
+    assert supports.red > supports.blue and opposes.blue > opposes.red
+    assert not any(shade for text, shade in shades.items() if NOISE in text)
+    printed = console.file.getvalue()
+    assert "+0.67" in printed and "-0.33" in printed and "\x1b" not in printed
+
+
+@pytest.mark.parametrize("width", [360, 1100])
+def test_the_page_shades_each_chunk_and_keeps_text_as_text(summary, opened, width):
+    page = opened(summary, width)
+    rows = page.locator(".explanation").first.locator("tbody tr")
+    assert rows.evaluate_all("rows => rows.map(row => getComputedStyle(row).backgroundColor)") == [
+        "rgba(240, 140, 30, 0.5)",
+        "rgba(60, 150, 220, 0.25)",
+        "rgba(60, 150, 220, 0)",
+        "rgba(240, 140, 30, 0.5)",
+    ]
+    assert page.locator("script, img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
