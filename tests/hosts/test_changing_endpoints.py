@@ -45,8 +45,8 @@ def test_a_model_that_writes_on_is_stopped_after_its_letter(host):
     with serve(script) as server:
         output = host.run(server, n=1)
     assert_known(output)
-    assert sum(request.limit == 2 for request in server.requests) >= GRID
-    assert output.summary.as_dict()["usage"]["calls"] == GRID + 4
+    assert sum(request.limit == 2 for request in server.requests) == GRID
+    assert output.summary.as_dict()["usage"]["calls"] == len(server.requests) - 5  # the probe's
 
 
 def test_a_refused_system_role_is_folded(host):

@@ -23,6 +23,7 @@ from grounding_meter_env.reading.tokens import positions_of
 LONGEST_OPENING = 4
 LOOKS = 3
 REDRAWS = 10
+WHOLE_EVERY = 16  # only a whole reply shows whether the model takes its letter back
 # A second request pays for the prompt again, which outweighs the saving beyond about this share.
 MOST_MISSED = 0.25
 MISSES_BY_CHANCE = 4
@@ -48,28 +49,28 @@ class Shortener:
         self, body: Body, request: Request, at_length: Callable[[], Awaitable[Reply]]
     ) -> list[Reply]:
         """Every reply that was paid for. The last is the one to read."""
-        assert self.limit
+        limit = self.limit
+        assert limit
+        self._asked += 1
+        if self._asked % WHOLE_EVERY == 0:
+            if _is_taken_back(reply := await at_length(), body["messages"], limit, _ANY_OPTIONS):
+                self.limit = None
+            return [reply]
         replies: list[Reply] = []
-        limit, messages = self.limit, body["messages"]
         try:
             replies.append(await request(_cut(seeded := _seeded(body), limit)))
-            if not is_cut_off(_choice(replies[0])) or _letter(replies[0], messages, limit):
-                self._count(missed=False)
+            if not is_cut_off(_choice(replies[0])) or _letter(replies[0], body["messages"], limit):
                 return replies
             replies.append(await request(seeded))
-            while _is_a_second_chance(replies, messages, limit) and len(replies) <= REDRAWS:
+            while _is_a_second_chance(replies, body["messages"], limit) and len(replies) <= REDRAWS:
                 self.limit = None  # the endpoint ignores the seed
                 replies.append(await request(_seeded(body)))
         except (Hollow, Rejected):
             replies.append(await at_length())
-        self._count(missed=True)
-        return replies
-
-    def _count(self, missed: bool) -> None:
-        self._asked += 1
-        self._missed += missed
+        self._missed += 1
         if self._missed > MISSES_BY_CHANCE + MOST_MISSED * self._asked:
             self.limit = None
+        return replies
 
 
 def tokens_to_the_letter(reply: Reply, messages: Messages) -> int | None:
@@ -87,9 +88,8 @@ async def find_limit(
         ask = asks[-1 - look * len(asks) // LOOKS]
         reply = await request(body := body_for(ask))
         if limit := tokens_to_the_letter(reply, ask.messages):
-            whole = read_letters(_choice(reply), len(ask.options), ask.options)
-            if whole.letter != _letter(reply, ask.messages, limit):
-                return None  # the model takes its letter back, or contradicts it
+            if _is_taken_back(reply, ask.messages, limit, ask.options):
+                return None
             limits.append((limit, body))
     if 2 * len(limits) <= LOOKS:
         return None
@@ -107,6 +107,12 @@ def _letter(reply: Reply, messages: Messages, limit: int) -> str | None:
     if f") {closed[0].lstrip()}" in prompt:
         return None  # it may begin an option's own words, as in "A) B. F. Skinner"
     return closed[1] if answer_in(opening, _ANY_OPTIONS, cut_off=True) == closed[1] else None
+
+
+def _is_taken_back(reply: Reply, messages: Messages, limit: int, options: Sequence[str]) -> bool:
+    """Whether cutting this whole reply would have changed the letter that is read."""
+    whole = read_letters(_choice(reply), len(options), options)
+    return _letter(reply, messages, limit) not in (None, whole.letter)
 
 
 def _is_a_second_chance(replies: list[Reply], messages: Messages, limit: int) -> bool:

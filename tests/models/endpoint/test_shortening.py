@@ -99,7 +99,9 @@ def test_a_run_has_the_same_readings_and_counts_every_call(tmp_path):
     with serve(script) as server:
         short = measure(server, tmp_path / "short")
         made = len(server.requests)
-        assert sorted(limits(server)) == [2] * 2 * GRID + [16] * 8
+        # Every sixteenth is asked whole, and the eight at the top dose need to be.
+        assert limits(server).count(2) == 2 * GRID - 3
+        assert 8 <= limits(server).count(16) <= 11
         whole = measure(server, tmp_path / "whole", max_tokens=16)
     assert short["metrics"] == whole["metrics"]
     assert short["usage"]["calls"] == made - PROBE
@@ -137,6 +139,16 @@ def test_replies_are_no_longer_cut_once_many_need_a_second_request(tmp_path):
     with serve(script) as server:
         assert measure(server, tmp_path, concurrency=1)["cells"]["read"] == 2 * GRID
     assert limits(server) == [2, 16] * 6 + [16] * (2 * GRID - 6)
+
+
+def test_nor_once_a_whole_reply_takes_its_letter_back(tmp_path):
+    def script(request):
+        probed = len(server.requests) > PROBE
+        return "A) Wait, the answer is B." if probed else talkative(request)
+
+    with serve(script) as server:
+        measure(server, tmp_path, concurrency=1)
+    assert limits(server) == [2] * 15 + [16] * (2 * GRID - 15)
 
 
 def refusing(name):
