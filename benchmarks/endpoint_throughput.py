@@ -13,11 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
 from tests.support.known_model import known_model
-from tests.support.server import Request, serve
+from tests.support.server import Request, Server, serve
 
 LATENCY = 0.1
 IN_FLIGHT = 64
@@ -28,16 +30,24 @@ LIMIT = IN_FLIGHT / LATENCY
 OTHER_CANDIDATES = (1e-4,) * 18  # real replies list twenty
 
 
-def timed(command: list[str]) -> tuple[float, float, list[Request]]:
-    """The rate, the seconds until the first request, and the requests."""
+@contextmanager
+def timed_server() -> Iterator[tuple[Server, list[float]]]:
+    """A slow server, and the times at which it answers."""
     answered: list[float] = []
 
-    def script(request: Request) -> tuple[float, ...]:
+    def script(request: Request) -> tuple[float, ...] | str:
         answered.append(time.perf_counter())
-        p_a = known_model(request)
+        if isinstance(p_a := known_model(request), str):
+            return p_a
         return (0.99 * p_a, 0.99 * (1 - p_a), *OTHER_CANDIDATES)
 
     with serve(script, latency=LATENCY) as server:
+        yield server, answered
+
+
+def timed(command: list[str]) -> tuple[float, float, list[Request]]:
+    """The rate, the seconds until the first request, and the requests."""
+    with timed_server() as (server, answered):
         launched = time.perf_counter()
         subprocess.run([*command, server.url], check=True, stdout=subprocess.DEVNULL)
     seconds = answered[-1] - answered[-CELLS] + LATENCY
@@ -88,7 +98,6 @@ def main() -> None:
     for name in rounds[0]:
         rate, wait = map(median, zip(*(each[name] for each in rounds), strict=True))
         print(f"{name:24}{rate:4.0f} cells/s ({rate / LIMIT:.0%}), first request in {wait:.2f} s")
-    print(f"Targets: 88% of {LIMIT:.0f} cells/s; first request within 3 s")
 
 
 if __name__ == "__main__":

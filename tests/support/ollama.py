@@ -14,11 +14,12 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-_MODELFILE = '''FROM {folder}
-TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
-{{{{ .Content }}}}<|im_end|>
-{{{{ end }}}}<|im_start|>assistant
+_TEMPLATE = """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
 """
+_MODELFILE = '''FROM {folder}
+TEMPLATE """{template}"""
 PARAMETER stop <|im_end|>
 PARAMETER num_thread {threads}
 '''
@@ -33,8 +34,15 @@ class Ollama:
 
     def with_window(self, tokens):
         """The name of a copy of the model whose context window is that small."""
-        name = f"{self.model}-{tokens}"
-        body = {"model": name, "from": self.model, "parameters": {"num_ctx": tokens}}
+        return self._copy(f"{self.model}-{tokens}", parameters={"num_ctx": tokens})
+
+    def with_opening(self, text):
+        """The name of a copy of the model that begins each reply so, and goes on greedily."""
+        greedy = {"top_k": 1}
+        return self._copy(f"{self.model}-opened", template=_TEMPLATE + text, parameters=greedy)
+
+    def _copy(self, name, **changes):
+        body = {"model": name, "from": self.model, **changes}
         url = self.url.replace("/v1", "/api/create")
         with build_opener(ProxyHandler({})).open(url, json.dumps(body).encode()) as progress:
             assert b"success" in progress.read()
@@ -52,7 +60,7 @@ def ollama(tmp_path_factory):
 
 
 @contextmanager
-def serve_ollama(home, threads):
+def serve_ollama(home, threads, model=SMALL_MODEL):
     port = free_port()
     env = {
         "PATH": os.environ["PATH"],
@@ -61,13 +69,14 @@ def serve_ollama(home, threads):
         "OLLAMA_MODELS": str(home / "models"),
         "OLLAMA_NO_CLOUD": "1",
     }
-    modelfile = _MODELFILE.format(folder=_copy_of_model(home / "source"), threads=threads)
+    source = _copy_of_model(model, home / "source")
+    modelfile = _MODELFILE.format(folder=source, template=_TEMPLATE, threads=threads)
     (home / "Modelfile").write_text(modelfile, encoding="utf-8")
     with running(["ollama", "serve"], f"http://127.0.0.1:{port}/", home / "ollama.log", env):
         create = ["ollama", "create", "smollm2"]
         made = subprocess.run(create, cwd=home, env=env, capture_output=True, timeout=300)
         assert made.returncode == 0, made.stderr
-        shutil.rmtree(home / "source")
+        shutil.rmtree(source)
         weights = max((home / "models" / "blobs").iterdir(), key=lambda blob: blob.stat().st_size)
         yield Ollama(f"http://127.0.0.1:{port}/v1", "smollm2", weights)
 
@@ -103,12 +112,12 @@ def _is_ready(url):
     return True
 
 
-def _copy_of_model(folder):
+def _copy_of_model(model, folder):
     """Ollama refuses the links that the Hugging Face cache is made of."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     folder.mkdir()
     for name in ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"):
-        source = try_to_load_from_cache(SMALL_MODEL, name) or hf_hub_download(SMALL_MODEL, name)
+        source = try_to_load_from_cache(model, name) or hf_hub_download(model, name)
         shutil.copyfile(source, folder / name)
     return folder
