@@ -38,10 +38,11 @@ def answer_in(
 ) -> str | None:
     """`cut_off` says that the token limit ended the reply."""
     # 1. Skip any thinking. If only a letter is left, that is the answer.
+    if text in (letters := tuple(LETTERS[: len(options)])):
+        return text  # most replies, and not worth the work below
     if (start := answer_start(text)) is None:
         return None
-    text, letters = plain(_json_answer(text[start:])), tuple(LETTERS[: len(options)])
-    if text in letters:
+    if (text := plain(_json_answer(text[start:]))) in letters:
         return text
 
     # 2. Rewrite each mention of an option, by letter or by text, as its capital letter.

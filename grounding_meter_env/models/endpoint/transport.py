@@ -1,10 +1,11 @@
-"""Sends a chat request once, through the `openai` client. Retries are in `caller.py`."""
+"""Sends a chat request once, on the `openai` package's HTTP client. Retries are in `caller.py`."""
 
 import json
 import re
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -74,7 +75,6 @@ def connect(
     sent, parts = _headers(key, headers or {}), urlsplit(base_url)
     try:
         http_client = openai.DefaultAioHttpClient(
-            # Set here, where the openai client's debug log does not show them.
             headers={name.encode(): value.encode() for name, value in sent.items()},
             # httpx would refuse variables that do not even apply, such as IPv6 ranges in NO_PROXY.
             trust_env=False,
@@ -84,7 +84,6 @@ def connect(
             # To aiohttp, 0 is no limit. The caller limits concurrency and times each request.
             limits=httpx.Limits(max_connections=0, keepalive_expiry=15),
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
-            event_hooks={"response": [_read_if_error]},
         )
     except OSError:
         raise InputError("SSL_CERT_FILE should name a PEM file of certificates") from None
@@ -92,16 +91,15 @@ def connect(
         raise InputError(f"a proxy variable cannot be read. {CHECK_PROXY}") from None
     # No cookie is kept. httpx has no switch for that, and parsing them slows every call.
     http_client.cookies.extract_cookies = lambda response: None  # type: ignore[method-assign]
-    client = openai.AsyncOpenAI(base_url=base_url, api_key="unused", http_client=http_client)
-    post = _post_with(client, base_url, {})
-    return Transport(post, _public(base_url), secrets_in(sent), client.close, key_var)
+    post = _post_with(http_client, base_url, {})
+    return Transport(post, _public(base_url), secrets_in(sent), http_client.aclose, key_var)
 
 
 def from_client(client: openai.AsyncOpenAI) -> Transport:
     """A transport on a host's client, which the host goes on using, and closes."""
     base_url, sent = _base_url(client), _headers(client.api_key, {})
     secrets = (*secrets_in(sent), *secrets_in(client._client.headers))
-    return Transport(_post_with(client, base_url, sent), _public(base_url), secrets)
+    return Transport(_post_with(client._client, base_url, sent), _public(base_url), secrets)
 
 
 def like_client(client: openai.AsyncOpenAI) -> Transport:
@@ -143,30 +141,20 @@ def _headers(key: str | None, extra: Mapping[str, str]) -> dict[str, str]:
     return sent
 
 
-def _post_with(client: openai.AsyncOpenAI, base_url: str, headers: Mapping[str, str]) -> Post:
+def _post_with(client: httpx.AsyncClient, base_url: str, headers: Mapping[str, str]) -> Post:
+    """Below `AsyncOpenAI`, whose work for each request would keep a fast endpoint waiting, and
+    which would send OPENAI_ORG_ID and the like to any server."""
     parts = urlsplit(base_url)
-    url = parts._replace(path=parts.path.rstrip("/") + "/chat/completions").geturl()
-    # The client would send OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and the like to any server.
-    omitted = {*client.default_headers, "Authorization"} - set(headers)
-    options: openai.RequestOptions = {
-        "headers": {**dict.fromkeys(omitted, openai.Omit()), **headers},
-        "follow_redirects": False,  # or prompts, and keys in custom headers, would go elsewhere
-        "max_retries": 0,
-    }
+    address = parts._replace(path=parts.path.rstrip("/") + "/chat/completions").geturl()
+    url = cache(lambda: client.build_request("POST", address).url)  # parsing it is slow too
 
     async def post(body: Body) -> Response:
         content = json.dumps(body).encode()  # the client's own encoder fails on a lone surrogate
         try:
-            # The typed `create` is much slower, and a stream lets us stop at the size limit.
-            response: Any = await client.post(
-                url, content=content, cast_to=httpx.Response, options=options, stream=True
-            )
-            return await _read(response)
-        except openai.APIStatusError as error:
-            return Response(error.status_code, error.response.content, error.response.headers)
+            request = client.build_request("POST", url(), content=content, headers=headers)
+            # A stream lets us stop at the size limit. A redirect would send prompts elsewhere.
+            return await _read(await client.send(request, stream=True, follow_redirects=False))
         except Exception as error:
-            if isinstance(cause := error.__cause__ or error, _ErrorResponse):
-                return cause.args[0]
             raise _translated(error) from None
 
     return post
@@ -185,15 +173,6 @@ async def _read(response: httpx.Response) -> Response:
     return Response(response.status_code, bytes(body), response.headers)
 
 
-class _ErrorResponse(Exception):
-    """Carries a `Response` past the openai client, which would read an error's body whole."""
-
-
-async def _read_if_error(response: httpx.Response) -> None:
-    if not response.is_success:
-        raise _ErrorResponse(await _read(response))
-
-
 def _translated(error: Exception) -> Exception:
     """Unreachable or ConnectionError; the error itself if it is not the network's."""
     chain: list[BaseException] = [error]
@@ -202,7 +181,7 @@ def _translated(error: Exception) -> Exception:
     kinds = str([type(each).__mro__ for each in chain])
     if why := next((why for kind, why in _WHY_UNREACHABLE.items() if re.search(kind, kinds)), ""):
         return Unreachable(why)
-    if re.search("APIConnectionError|RequestError|ClientError|OSError", kinds):
+    if re.search("RequestError|ClientError|OSError", kinds):
         return ConnectionError(type(chain[-1]).__name__)
     return error
 

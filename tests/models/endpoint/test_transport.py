@@ -106,7 +106,7 @@ def test_custom_headers_win_and_no_key_is_logged(monkeypatch, caplog):
     monkeypatch.setenv("MINE", "s3cret-one")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: ambient")
     headers = {"Authorization": "Basic s3cret-two", "X-Key": "s3cret-three", "X-Team": "Zoë"}
-    with caplog.at_level(logging.DEBUG, "openai"), serve(lambda request: 0.5) as server:
+    with caplog.at_level(logging.DEBUG), serve(lambda request: 0.5) as server:
         probe(server.url, api_key_var="MINE", headers=headers)
     assert {name: server.requests[0].headers[name.lower()] for name in headers} == headers
     assert caplog.text and "s3cret" not in caplog.text
