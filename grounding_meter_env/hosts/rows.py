@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, PositiveInt
 
 from grounding_meter_env.asks import Messages
+from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.options import settings_of, with_own_settings
 from grounding_meter_env.runs.prompt_files import with_prompts_read
 from grounding_meter_env.runs.study import load_study
@@ -40,6 +41,9 @@ class StudyRows:
     def __init__(self, arguments: Arguments) -> None:
         self.arguments = Arguments.of(with_prompts_read(arguments.model_dump()))
         self.study = load_study(settings_of(self.arguments.model_dump()))
+        if not self.study.protocol.has_reward:
+            name = self.study.protocol.name
+            raise InputError(f"{name} has no reward for a host: use grounding-meter run {name}")
         self.cells = list(self.study.cells())
 
     @cached_property

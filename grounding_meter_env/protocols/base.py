@@ -124,6 +124,8 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     """How many of the default items make the standard run; None for all."""
     precision_items: ClassVar[str | None] = None
     """The larger bank that a run to a precision draws from."""
+    has_reward: ClassVar[bool] = True
+    """Without one it cannot run in a host, and needs neither `reward` nor row metrics."""
     asks_at_once: ClassVar[int] = 1
     """Above 1, a step's asks are sent together, and each cell in flight counts as this many."""
 
@@ -197,17 +199,17 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
         A failed or unreadable reading comes here like any other.
         """
 
-    @abstractmethod
     def reward(self, record: RecordT) -> float:
         """A host's `final_correctness`."""
+        raise NotImplementedError
 
-    @abstractmethod
     def row_metric_names(self, cell: CellT) -> tuple[str, ...]:
         """The metrics that a host's row for this cell carries if it is read."""
+        return ()
 
-    @abstractmethod
     def row_metrics(self, record: RecordT) -> dict[str, float]:
         """Their values. One that could not be read is left out, never filled in."""
+        return {}
 
 
 AnyProtocol = Protocol[Any, Any, Any]

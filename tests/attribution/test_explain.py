@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from grounding_meter_env import InputError, explain, report
+from grounding_meter_env import InputError, compare, explain, report
+from grounding_meter_env.hosts.rows import Arguments, StudyRows
 from tests.support.command import meter
 from tests.support.explained_logs import FALSE, NOISE, TRUE, gullible, like_vllm, log_of, row
 from tests.support.server import Personality, Raw, completion, error, serve
@@ -224,6 +225,22 @@ def test_the_run_folder_reports_like_any_other(explained, tmp_path):
     again = report(tmp_path / "records.csv", html=tmp_path / "again.html")
     assert summary["metrics"]["reproduced"]["value"] == 0.5
     assert again["metrics"] == summary["metrics"]
+
+
+def test_two_models_compare_on_what_they_reproduce(explained, tmp_path):
+    explained(gullible, row("a"), row("b"), out=tmp_path / "one")
+    explained(lambda request: "Halden", row("a"), row("b"), out=tmp_path / "two", model="n")
+    found = compare(tmp_path / "one", tmp_path / "two", html=tmp_path / "both.html")
+    assert {each["metric"]: each["value"] for each in found["differences"]}["reproduced"] == -1
+
+
+def test_a_dry_run_counts_the_sets(explained):
+    assert explained(None, row("a"), row("b", [TRUE]), dry_run=True)["calls"] == 8 + 2
+
+
+def test_a_host_is_told_that_there_is_no_reward(tmp_path):
+    with pytest.raises(InputError, match="attribution has no reward"):
+        StudyRows(Arguments.of({"protocol": "attribution", "items": log_of(tmp_path)}))
 
 
 def test_a_real_ollama_answers_again(ollama, tmp_path):

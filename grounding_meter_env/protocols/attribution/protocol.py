@@ -38,6 +38,7 @@ class Attribution(Protocol[LogRow, Cell[LogRow], AttributionRecord]):
     settings_type = AttributionSettings
     settings: AttributionSettings
     conditions = ("subsets",)
+    has_reward = False
     asks_at_once = 8
 
     def prepared(self, items: Iterable[RagItem], source: Sequence[RagItem]) -> Iterator[LogRow]:
@@ -113,15 +114,6 @@ class Attribution(Protocol[LogRow, Cell[LogRow], AttributionRecord]):
             ),
             **_shared_out(item, answer, pairs, by_set),
         )
-
-    def reward(self, record: AttributionRecord) -> float:
-        return float(bool(record.reproduced))
-
-    def row_metric_names(self, cell: Cell[LogRow]) -> tuple[str, ...]:
-        return ("from_memory",)
-
-    def row_metrics(self, record: AttributionRecord) -> dict[str, float]:
-        return {} if record.from_memory is None else {"from_memory": float(record.from_memory)}
 
     def _prompt(self, item: LogRow, chunks: Sequence[str]) -> Messages:
         return prompt_for(self.settings, item.question, chunks)
