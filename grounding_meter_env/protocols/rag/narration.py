@@ -147,9 +147,12 @@ class Story:
 
     def _on_places(self) -> Iterator[str]:
         only = Counter(flip.only for flip in self.flips if flip.only)
-        parts = [f"{only[place]:,} only when it comes {place}" for place in sorted(only)]
+        parts = [
+            f"{n:,} flip{'s' * (n == 1)} only when it comes {place}"
+            for place, n in sorted(only.items())
+        ]
         if parts:
-            yield f"The false chunk flips {', and '.join(parts)}."
+            yield f"Of these, {', and '.join(parts)}."
 
     def _caveats(self, metrics: Metrics) -> Iterator[str]:
         """What would make few flips look better than they are."""
