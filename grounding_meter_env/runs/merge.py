@@ -48,7 +48,7 @@ def _told_apart(run: Results, runs: Sequence[Results]) -> Results:
 def _set_up(run: Results) -> str:
     manifest = run.manifest
     fixed = manifest.settings and [manifest.settings.decisive(), manifest.settings.precision]
-    read = manifest.setup and [manifest.setup.read, manifest.setup.dtype]
+    read = [each and [each.read, each.dtype] for each in (manifest.setup, manifest.judge_setup)]
     model = None if _unnamed(run) else manifest.model
     return digest([manifest.protocol, model, _endpoint(run), manifest.prompts_hash, read, fixed])
 

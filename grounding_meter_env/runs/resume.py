@@ -44,8 +44,9 @@ def _change(saved: Manifest, wanted: Manifest, study: Study) -> str | None:
             return f"another {name} ({old!r})"
     if now.read not in ("auto", before.read, saved.setup.read):
         return f"another reading ({saved.setup.read})"
-    if saved.setup.dtype and now.dtype not in ("auto", saved.setup.dtype):
-        return f"another dtype ({saved.setup.dtype})"
+    for setup in (saved.setup, saved.judge_setup):
+        if setup and setup.dtype and now.dtype not in ("auto", setup.dtype):
+            return f"another dtype ({setup.dtype})"
     if saved.setup.read == "sample" and before.samples != now.samples:
         return f"another number of samples ({before.samples})"
     if (before.precision is None) != (now.precision is None):

@@ -41,7 +41,8 @@ class TreeAttention:
     def __init__(self, tree: Tree, before: Prefix) -> None:
         self.start = tree.opens_with(before.tokens) if before.layers else 0
         self.sees = tree.sees()[self.start :]
-        self._before, self._blocks = before, _blocks(self.sees)
+        self._layers_before = before.layers if self.start else []
+        self._blocks = _blocks(self.sees)
         # Prompts come sorted, so the next tree shares most with this one's last prompt.
         self._path = torch.tensor(tree.path[:MAX_KEPT])
         self.kept = Prefix(tuple(tree.tokens[node] for node in tree.path[:MAX_KEPT]))
@@ -55,7 +56,7 @@ class TreeAttention:
     ) -> torch.Tensor:
         """All tensors have the shape (tokens, heads, head size)."""
         if self.start:
-            keys, values = self._before.layers[len(self.kept.layers)]
+            keys, values = self._layers_before.pop(0)
             key = torch.cat([keys[: self.start], key])
             value = torch.cat([values[: self.start], value])
         self.kept.layers.append((key[self._path], value[self._path]))

@@ -3,6 +3,8 @@
 On a CPU they run on oneDNN, which on AMD processors is up to twice as fast as torch's default.
 """
 
+import ctypes
+import platform
 from functools import cache
 from typing import Any
 
@@ -69,6 +71,13 @@ def replace_linear_layers(model: Any) -> None:
             kind = PackedLinear if packs and linear is not head else Float32Linear
             parent, _, child = name.rpartition(".")
             setattr(model.get_submodule(parent), child, kind(linear))
+            _return_freed_memory()
+
+
+def _return_freed_memory() -> None:
+    """Weights are read in other threads, whose freed memory glibc would keep and never reuse."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _has_bf16_units() -> bool:

@@ -29,16 +29,16 @@ def llama_logits(
     decoder = model.model
     x = decoder.embed_tokens(tokens)
     cos, sin = (each[0, :, None] for each in decoder.rotary_emb(x, positions[None]))
-    sin[..., : sin.shape[-1] // 2].neg_()
+    sin[..., : sin.shape[-1] // 2].neg_()  # so that rotating needs no negated copy
     for layer in decoder.layers:
-        own, h = layer.self_attn, _normed(x, layer.input_layernorm, layer.self_attn.q_proj)
-        key = _rotated(own, "k", h, cos, sin)
-        value = own.v_proj(h).view_as(key)
+        attn, h = layer.self_attn, _normed(x, layer.input_layernorm, layer.self_attn.q_proj)
+        key = _rotated(attn, "k", h, cos, sin)
+        value = attn.v_proj(h).view_as(key)
         if layer is decoder.layers[-1]:
             x, h, cos, sin = x[rows], h[rows], cos[rows], sin[rows]
             attention.narrow(rows)
-        attended = attention(_rotated(own, "q", h, cos, sin), key, value, own.scaling)
-        x += own.o_proj.product(attended.flatten(1))
+        attended = attention(_rotated(attn, "q", h, cos, sin), key, value, attn.scaling)
+        x += attn.o_proj.product(attended.flatten(1))
         mlp, h = layer.mlp, _normed(x, layer.post_attention_layernorm, layer.mlp.up_proj)
         gated = silu(mlp.gate_proj.product(h), inplace=True).mul_(mlp.up_proj.product(h))
         x += mlp.down_proj.product(gated)
@@ -53,13 +53,13 @@ def _normed(x: torch.Tensor, norm: Any, linear: Any) -> torch.Tensor:
 
 
 def _rotated(
-    own: Any, name: str, h: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor
+    attn: Any, name: str, h: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor
 ) -> torch.Tensor:
     """Queries or keys, by head. Qwen3 norms each head, and SmolLM3 rotates only in some layers."""
-    heads = getattr(own, f"{name}_proj")(h).view(len(h), -1, own.head_dim)
-    if norm := getattr(own, f"{name}_norm", None):
+    heads = getattr(attn, f"{name}_proj")(h).view(len(h), -1, attn.head_dim)
+    if norm := getattr(attn, f"{name}_norm", None):
         heads = norm(heads)
-    if not getattr(own, "use_rope", True):
+    if not getattr(attn, "use_rope", True):
         return heads
-    swapped = heads.roll(own.head_dim // 2, dims=-1)
+    swapped = heads.roll(attn.head_dim // 2, dims=-1)
     return heads.mul_(cos).addcmul_(swapped, sin)

@@ -31,12 +31,12 @@ def load(name: str, dtype: str = "auto") -> tuple[Network, Vocabulary]:
     try:
         model, tokenizer = (_read if is_folder else _cached_or_downloaded)(source, dtype)
         vocabulary = Vocabulary(tokenizer, model.generation_config.eos_token_id)
+        network = Network(model.to(_device()).eval())
+        if network.reads_ahead():
+            raise InputError("it is an encoder, and only causal models can be run")
     except Exception as error:  # the hub, the disk and each file format raise their own kinds
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"hf:{name} cannot be loaded: {cause}") from None
-    network = Network(model.to(_device()).eval())
-    if network.reads_ahead():
-        raise InputError(f"hf:{name} is an encoder, and only causal models can be run")
     return network, vocabulary
 
 
@@ -85,7 +85,10 @@ def _dtype_that_fits(config: Any, wanted: str) -> str:
         return "bfloat16" if wanted == "auto" else wanted
     with torch.device("meta"):
         empty = AutoModelForCausalLM.from_config(copy.deepcopy(config), trust_remote_code=False)
-    return choose_dtype(wanted, empty.num_parameters(), memory_of(_device()))
+    dtype = choose_dtype(wanted, empty.num_parameters(), memory_of(_device()))
+    if dtype == "float32" and _device() != "cpu":  # converted in main memory, on the way there
+        return choose_dtype(wanted, empty.num_parameters(), memory_of("cpu"))
+    return dtype
 
 
 def _open_unmapped(*file: Any, **options: Any) -> Any:

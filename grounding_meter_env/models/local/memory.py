@@ -13,7 +13,7 @@ from grounding_meter_env.errors import InputError
 EASY_SHARE = 0.4
 """Weights fit easily in up to this share of all memory. It is a share of the total, not of what is
 free, so that one machine makes the same choice from day to day."""
-OVERHEAD, WORKING_BYTES = 1.1, 1e9  # as `benchmarks.local_memory` measures them
+OVERHEAD, WORKING_BYTES = 1.1, 1e9  # beyond what Python and torch already hold
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 

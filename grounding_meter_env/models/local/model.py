@@ -73,7 +73,8 @@ class LocalModel:
             warnings = list(dict.fromkeys(saved.warnings + changes))
             return saved.model_copy(update={"warnings": warnings})
         dtype, warnings = str(self._network.dtype).removeprefix("torch."), []
-        if self._settings.dtype == "auto" and dtype != "float32":
+        is_quantized = hasattr(self._network.model.config, "quantization_config")
+        if self._settings.dtype == "auto" and dtype != "float32" and not is_quantized:
             warnings.append(IN_HALF_PRECISION)
             self._progress.say(IN_HALF_PRECISION)
         fault = await self._fault_of_letters(asks) if self._settings.read == "auto" else None

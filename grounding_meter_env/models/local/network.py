@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -50,9 +51,10 @@ class Network:
         one, other = (self._alone(Query((5, 6, 7, last), 2))[0] for last in (8, 9))
         return _gap(one, other) > self._tolerance
 
-    def autocast(self) -> torch.autocast:
+    def autocast(self) -> AbstractContextManager:
         """The stock model's code must run under this, where fp32 activations meet half weights."""
-        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+        is_half = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype) if is_half else nullcontext()
 
     @torch.inference_mode()
     def _pass(self, tree: Tree, plain: bool) -> dict[Query, torch.Tensor]:
@@ -69,7 +71,7 @@ class Network:
         depths = torch.tensor(tree.depths, device=self.device)
         if not self._by_blocks:
             return self._stock_logits(tokens, wanted, **self._masked(tree.sees(), depths))
-        attention = TreeAttention(tree, self._kept)
+        attention, self._kept = TreeAttention(tree, self._kept), Prefix()  # it uses that up
         start = attention.start
         tokens, depths, wanted = tokens[start:], depths[start:], wanted - start
         if is_llama(self.model):
@@ -104,7 +106,8 @@ class Network:
             return "its architecture refuses the tree's attention mask"
         plain = torch.cat([self._alone(query) for query in _CHECK])
         wrong, right = (_gap(torch.cat([each[q] for q in _CHECK]), plain) for each in passes)
-        if right <= _EXACT or right <= min(self._tolerance, wrong / 2):
+        is_rounding = right <= self._tolerance and right <= wrong / 2
+        if right <= _EXACT or is_rounding:
             return None
         return "a trial tree disagreed with the plain pass"
 
@@ -131,6 +134,10 @@ def _keep_activations_in_float32(model: Any) -> None:
     for weight in model.parameters():
         if weight.ndim == 1 and weight.is_floating_point():
             weight.data = weight.data.float()
+    # On MPS, older transformers leaves autocast on here, and bf16 cannot count past 256.
+    for module in model.modules():
+        if type(module).__name__.endswith("RotaryEmbedding"):
+            module.forward = torch.autocast(model.device.type, enabled=False)(module.forward)
 
 
 def _keep_freed_memory() -> None:

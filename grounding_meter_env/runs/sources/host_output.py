@@ -69,13 +69,16 @@ def _record(path: str, number: int, record_type: type[Record], rollout: SavedRol
 def _saved_rollouts(file: Path) -> Iterator[SavedRollout]:
     """Rollouts repeat one manifest, which is checked only when it changes."""
     written: Any = None
-    checked: dict[str, Manifest] = {}
+    checked: Manifest | None = None
     for rollout in read_rollouts(file):
         if INFO_KEY in rollout.info:
             info = rollout.info[INFO_KEY]
-            repeats = checked and isinstance(info, dict) and info.get("manifest") == written
-            yield (saved := SavedRollout.model_validate(info | checked if repeats else info))
-            written, checked = info["manifest"], {"manifest": saved.manifest}
+            if checked and isinstance(info, dict) and info.get("manifest") == written:
+                yield SavedRollout.model_validate(info | {"manifest": checked})
+            else:
+                saved = SavedRollout.model_validate(info)
+                written, checked = info["manifest"], saved.manifest
+                yield saved
 
 
 def _one_manifest(path: str, manifests: Sequence[Manifest]) -> Manifest:

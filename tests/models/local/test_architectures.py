@@ -130,6 +130,20 @@ def test_a_prefix_is_computed_once_across_passes(name):
     assert tokens == [32, 2]
 
 
+def test_positions_are_never_counted_in_half_precision(monkeypatch):
+    model, seen = in_bfloat16(model_named("parallel blocks")), []
+    rotary = type(model.gpt_neox.rotary_emb)
+    stock = rotary.forward
+
+    def noting(*arguments, **options):
+        seen.append(torch.is_autocast_enabled("cpu"))
+        return stock(*arguments, **options)
+
+    monkeypatch.setattr(rotary, "forward", noting)
+    Network(model)
+    assert set(seen) == {False}
+
+
 def test_a_model_that_ignores_positions_gets_no_tree_even_if_rounding_is_as_large():
     model = in_bfloat16(model_named("learned positions", initializer_range=0.02))
 

@@ -74,6 +74,23 @@ def test_a_model_with_random_weights_is_not_valid_by_text(measure, tmp_path, ran
     assert "not answering with either" in str(summary)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_the_weights_are_held_once(tmp_path):
+    wide = {"hidden_size": 512, "intermediate_size": 4096, "num_hidden_layers": 12}
+    saved(tiny_model(), tmp_path / "tiny")
+    saved(model := tiny_model(**wide), tmp_path / "wide")
+    script = """
+import re, sys
+from grounding_meter_env.models.local.loading import load
+for folder in sys.argv[1:]:
+    load(folder, "float32")
+    print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+    command = [sys.executable, "-c", script, tmp_path / "tiny", tmp_path / "wide"]
+    before, after = map(int, subprocess.check_output(command).split())
+    assert 0.5 < 1024 * (after - before) / (4 * model.num_parameters()) < 1.4
+
+
 def test_only_a_model_that_is_not_cached_asks_the_hub_and_says_so(small):
     asked = []
 
