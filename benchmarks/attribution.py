@@ -138,12 +138,13 @@ async def main() -> None:
     parser.add_argument("--peer", required=True)
     parser.add_argument("--saved", type=Path, required=True)
     parser.add_argument("-n", type=int, default=10)
+    parser.add_argument("--copies", type=int, nargs="+", default=[1, 2])
     options = parser.parse_args()
     torch.set_num_threads(1)
     items = list(load_items(options.ramdocs, RAG_LOGS).items)
     with display() as progress:
         model = open_model(MODEL, PromptSettings(**SETTINGS), CallCounter(), progress, None)
-    for copies in (1, 2):
+    for copies in options.copies:
         cases = list(islice(cases_of(items, copies), options.n))
         results = {
             "context-cite": by_context_cite(cases, options.peer, options.saved),
@@ -152,8 +153,8 @@ async def main() -> None:
         }
         print(f"Cases: {len(cases)}. Copies of the planted chunk: {copies}.")
         print(f"{'':14} first  all first  fall 1  fall 2  seconds")
-        for name, found in results.items():
-            print(await row_for(model, name, cases, found), flush=True)
+        rows = (row_for(model, name, cases, found) for name, found in results.items())
+        print(*await asyncio.gather(*rows), sep="\n", flush=True)  # equal calls are made once
     await model.close()
 
 
