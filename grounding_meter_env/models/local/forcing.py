@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 
 from grounding_meter_env.calls import Forced, Reply
 from grounding_meter_env.models.local.network import Network
@@ -10,6 +11,14 @@ from grounding_meter_env.models.local.vocabulary import Vocabulary, usage
 
 
 def force_answers(
+    network: Network, vocabulary: Vocabulary, prompts: Mapping[Forced, Tokens]
+) -> Iterator[dict[Forced, Reply]]:
+    """An answer at a time. Mixed in one tree, they would all finish only at its end."""
+    for _, of_one_answer in groupby(prompts.items(), key=lambda entry: entry[0].answer):
+        yield from _force(network, vocabulary, dict(of_one_answer))
+
+
+def _force(
     network: Network, vocabulary: Vocabulary, prompts: Mapping[Forced, Tokens]
 ) -> Iterator[dict[Forced, Reply]]:
     pieces = {call: _pieces(call, prompt, vocabulary) for call, prompt in prompts.items()}

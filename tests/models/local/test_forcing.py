@@ -22,7 +22,7 @@ def plain_forced(model, call):
 def test_answers_forced_together_score_as_each_does_in_a_plain_pass(vocabulary):
     model, same = (tiny_model(vocab_size=len(vocabulary.tokenizer)) for _ in range(2))
     answers = ["A", "In Moss.", "In Bodø, 北京.", " ".join(["far"] * 300)]
-    calls = [Forced((user(f"Context {n}"),), answer) for n in range(2) for answer in answers]
+    calls = [Forced((user(f"Context {n}"),), answer) for answer in answers for n in range(2)]
     for call, reply in zip(calls, send((Network(model), vocabulary), calls), strict=True):
         assert reply["logprobs"] == pytest.approx(plain_forced(same, call), abs=1e-3)
 
