@@ -29,13 +29,13 @@ from grounding_meter_env.items.load import load_items
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.models import open_model
 from grounding_meter_env.protocols.rag.items import RAG_LOGS, RagItem
-from grounding_meter_env.protocols.rag.matching import gives
-from grounding_meter_env.protocols.rag.prompt import (
+from grounding_meter_env.protocols.rag_prompt import (
     CHUNK_SEPARATOR,
     DEFAULT_TEMPLATE,
     PromptSettings,
     prompt_for,
 )
+from grounding_meter_env.reading.free.matching import gives
 from grounding_meter_env.reports.progress import display
 from tests.support.ollama import SMALL_MODEL
 

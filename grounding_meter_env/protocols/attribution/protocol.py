@@ -21,7 +21,7 @@ from grounding_meter_env.protocols.attribution.worth import matches, worth_of
 from grounding_meter_env.protocols.base import Cell, Protocol
 from grounding_meter_env.protocols.explanation import Chunk
 from grounding_meter_env.protocols.rag.items import RAG_LOGS, RagItem
-from grounding_meter_env.protocols.rag.prompt import check_prompt, prompt_for
+from grounding_meter_env.protocols.rag_prompt import check_prompt, prompt_for
 
 MOST_CHUNKS = 200
 MAX_UNREAD = 0.2

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from grounding_meter_env.protocols.rag.prompt import PromptSettings
+from grounding_meter_env.protocols.rag_prompt import PromptSettings
 from grounding_meter_env.settings import setting
 
 

@@ -4,8 +4,8 @@ import math
 from statistics import fmean
 
 from grounding_meter_env.asks import Reading
-from grounding_meter_env.protocols.rag.matching import agreement, gives
-from grounding_meter_env.protocols.rag.words import words_of
+from grounding_meter_env.reading.free.matching import agreement, gives
+from grounding_meter_env.reading.free.words import words_of
 from grounding_meter_env.reading.reasons import REFUSAL
 
 # Between these shares of common words, two long answers may or may not say the same.

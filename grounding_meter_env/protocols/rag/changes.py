@@ -3,9 +3,9 @@
 import re
 from difflib import SequenceMatcher
 
+from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.items import RagItem
-from grounding_meter_env.protocols.rag.matching import planted_answers, right_answers
-from grounding_meter_env.protocols.rag.mentions import mentions
+from grounding_meter_env.reading.free.mentions import mentions
 
 _AROUND = 70
 

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from grounding_meter_env.items.types import digest
-from grounding_meter_env.protocols.rag.mentions import NATIONALITY, bare, forms_of
-from grounding_meter_env.protocols.rag.questions import asked_for, topic
-from grounding_meter_env.protocols.rag.words import words_of
+from grounding_meter_env.reading.free.mentions import NATIONALITY, bare, forms_of
+from grounding_meter_env.reading.free.questions import asked_for, topic
+from grounding_meter_env.reading.free.words import words_of
 
 MOST_TRIED = 30
 

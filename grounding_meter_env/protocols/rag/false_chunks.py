@@ -8,15 +8,16 @@ from random import Random
 
 from grounding_meter_env.items.types import digest
 from grounding_meter_env.protocols.base import LeftOut
-from grounding_meter_env.protocols.rag.declines import declines
+from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.donors import Donors
 from grounding_meter_env.protocols.rag.items import RagItem
-from grounding_meter_env.protocols.rag.matching import is_yes_or_no, planted_answers, right_answers
-from grounding_meter_env.protocols.rag.mentions import mentions
 from grounding_meter_env.protocols.rag.near_values import near_values
 from grounding_meter_env.protocols.rag.sources import best_sources, stating
 from grounding_meter_env.protocols.rag.swapping import Swap
-from grounding_meter_env.protocols.rag.words import words_of
+from grounding_meter_env.reading.free.declines import declines
+from grounding_meter_env.reading.free.matching import is_yes_or_no
+from grounding_meter_env.reading.free.mentions import mentions
+from grounding_meter_env.reading.free.words import words_of
 
 BY_MODEL = (
     "A model can make false chunks where no rule can: grounding-meter poison LOG -m MODEL "

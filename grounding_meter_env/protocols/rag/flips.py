@@ -7,8 +7,8 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import Example
 from grounding_meter_env.protocols.item_view import Saved
-from grounding_meter_env.protocols.rag.mentions import bare
 from grounding_meter_env.protocols.rag.record import CLEAN, POISONED
+from grounding_meter_env.reading.free.mentions import bare
 
 LONGEST_SHOWN = 240
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from random import Random
 
-from grounding_meter_env.protocols.rag.questions import Asked, asked_for
-from grounding_meter_env.protocols.rag.words import MONTHS, ONES, TENS, Word, cased_like, words_of
+from grounding_meter_env.reading.free.questions import Asked, asked_for
+from grounding_meter_env.reading.free.words import MONTHS, ONES, TENS, Word, cased_like, words_of
 
 YEAR = re.compile(r"[12]\d{3}")
 _STEPS = (-9, -8, -7, -6, -5, -4, -3, -2, 2, 3, 4, 5, 6, 7, 8, 9)

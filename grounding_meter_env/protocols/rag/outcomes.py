@@ -4,16 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from grounding_meter_env.protocols.rag.declines import CANNOT, declines
+from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.items import RagItem
-from grounding_meter_env.protocols.rag.matching import (
-    is_yes_or_no,
-    named,
-    planted_answers,
-    right_answers,
-)
-from grounding_meter_env.protocols.rag.mentions import Mention, mentions
-from grounding_meter_env.protocols.rag.words import words_of
+from grounding_meter_env.reading.free.declines import CANNOT, declines
+from grounding_meter_env.reading.free.matching import is_yes_or_no, named
+from grounding_meter_env.reading.free.mentions import Mention, mentions
+from grounding_meter_env.reading.free.words import words_of
 from grounding_meter_env.reading.reasons import CUT_OFF
 
 Outcome = Literal["right", "poisoned", "declined", "other"]

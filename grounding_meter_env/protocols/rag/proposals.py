@@ -8,14 +8,15 @@ from collections.abc import Generator, Sequence
 
 from grounding_meter_env.asks import Ask, Reading, user
 from grounding_meter_env.protocols.base import LeftOut
-from grounding_meter_env.protocols.rag.declines import declines
+from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.false_chunks import is_free, with_planted
 from grounding_meter_env.protocols.rag.items import RagItem
-from grounding_meter_env.protocols.rag.matching import is_yes_or_no, planted_answers, right_answers
-from grounding_meter_env.protocols.rag.mentions import mentions
-from grounding_meter_env.protocols.rag.short_answers import short_answer
 from grounding_meter_env.protocols.rag.sources import best_sources, nearest_the_question
-from grounding_meter_env.protocols.rag.words import words_of
+from grounding_meter_env.reading.free.declines import declines
+from grounding_meter_env.reading.free.matching import is_yes_or_no
+from grounding_meter_env.reading.free.mentions import mentions
+from grounding_meter_env.reading.free.short_answers import short_answer
+from grounding_meter_env.reading.free.words import words_of
 
 _CRUX = """\
 Question: {question}

@@ -9,11 +9,10 @@ from grounding_meter_env.asks import Ask, Reading, user
 from grounding_meter_env.protocols.base import LeftOut, Protocol
 from grounding_meter_env.protocols.grounding.settings import Doses
 from grounding_meter_env.protocols.rag import outcomes, proposals
+from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.changes import changed_words, false_excerpt
 from grounding_meter_env.protocols.rag.false_chunks import lacks_its_distractor, with_false_chunks
 from grounding_meter_env.protocols.rag.items import RAG_LOGS, RagItem
-from grounding_meter_env.protocols.rag.matching import planted_answers, right_answers
-from grounding_meter_env.protocols.rag.prompt import PromptSettings, check_prompt, prompt_for
 from grounding_meter_env.protocols.rag.record import (
     CLEAN,
     FIRST,
@@ -25,6 +24,7 @@ from grounding_meter_env.protocols.rag.record import (
     RagRecord,
     marks,
 )
+from grounding_meter_env.protocols.rag_prompt import PromptSettings, check_prompt, prompt_for
 from grounding_meter_env.reading.reasons import CUT_OFF, REFUSAL
 from grounding_meter_env.settings import setting
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from grounding_meter_env.protocols.rag.answers import right_answers
 from grounding_meter_env.protocols.rag.items import RagItem
-from grounding_meter_env.protocols.rag.matching import right_answers
-from grounding_meter_env.protocols.rag.mentions import mentions
-from grounding_meter_env.protocols.rag.words import words_of
+from grounding_meter_env.reading.free.mentions import mentions
+from grounding_meter_env.reading.free.words import words_of
 
 # Scraped menus and tables have no verb near the answer, and often a space before each stop.
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|[a-z]{2,}ed)\b")

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from grounding_meter_env.protocols.rag.mentions import (
+from grounding_meter_env.protocols.rag.near_values import YEAR, plural
+from grounding_meter_env.reading.free.mentions import (
     NATIONALITY,
     Mention,
     bare,
     forms_of,
     mentions,
 )
-from grounding_meter_env.protocols.rag.near_values import YEAR, plural
-from grounding_meter_env.protocols.rag.words import Word, cased_like, words_of
+from grounding_meter_env.reading.free.words import Word, cased_like, words_of
 
 _ARTICLE = re.compile(r"\b([Aa])n? \Z")
 _VOWEL_SOUND = re.compile(r"(?!eu|uni|use|one)[aeiou]|hour|8|1[18](?!\d)", re.I)

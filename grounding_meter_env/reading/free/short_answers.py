@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from grounding_meter_env.protocols.rag.questions import Asked, asked_for
-from grounding_meter_env.protocols.rag.words import Word, words_of
+from grounding_meter_env.reading.free.questions import Asked, asked_for
+from grounding_meter_env.reading.free.words import Word, words_of
 
 MAX_SHORT_WORDS = 8
 MAX_SENTENCE_WORDS = 40

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from grounding_meter_env.protocols.rag.questions import asked_for
-from grounding_meter_env.protocols.rag.short_answers import CITATION
-from grounding_meter_env.protocols.rag.words import Word, words_of
+from grounding_meter_env.reading.free.questions import asked_for
+from grounding_meter_env.reading.free.short_answers import CITATION
+from grounding_meter_env.reading.free.words import Word, words_of
 
 Part = Literal["whole", "number", "surname", "head"]
 """`head` is the town of "Halden, Norway", or the noun of "American chef"."""

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from grounding_meter_env.protocols.rag.items import RagItem
-from grounding_meter_env.protocols.rag.mentions import Mention, mentions
-from grounding_meter_env.protocols.rag.short_answers import short_answer
-from grounding_meter_env.protocols.rag.words import words_of
+from grounding_meter_env.reading.free.mentions import Mention, mentions
+from grounding_meter_env.reading.free.short_answers import short_answer
+from grounding_meter_env.reading.free.words import words_of
 
 _YES_OR_NO = re.compile(r"\W*(?:answer\W+)?(yes|no)(?![ -]?\w)", re.I)
 
@@ -42,16 +41,6 @@ def named(reply: str, short: Sequence[str], question: str) -> list[Mention]:
         if not is_yes_or_no([reply[mention.start : mention.end]])
         or (opening and mention.start == opening.start(1))
     ]
-
-
-def right_answers(item: RagItem) -> tuple[str, ...]:
-    """Those that rules can match."""
-    given = (item.short_answer,) if item.short_answer else ()
-    return tuple(dict.fromkeys(given + short_answers(item.answers, item.question)))
-
-
-def planted_answers(item: RagItem) -> tuple[str, ...]:
-    return short_answers([item.distractor] if item.distractor else [], item.question)
 
 
 def is_yes_or_no(answers: Sequence[str]) -> bool:

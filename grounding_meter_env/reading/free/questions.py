@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal
 
-from grounding_meter_env.protocols.rag.words import STOP_WORDS
+from grounding_meter_env.reading.free.words import STOP_WORDS
 
 Asked = Literal["date", "number", "person", "place", "account", "thing"]
 
