@@ -16,6 +16,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import fmean, median
@@ -46,6 +47,12 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
+def in_a_thread(work: Callable[[], Any]) -> Any:
+    """So that its OpenMP team ends with it, and does not slow the next engine's."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work).result()
+
+
 def race(engine: Callable[[Sequence], list[float]], cells: Sequence, rounds: int) -> Result:
     engine(cells[-1:])
     runs = [timed(partial(engine, cells)) for _ in range(rounds)]
@@ -64,12 +71,13 @@ def ours(name: str, dtype: str, cells: Sequence[Messages], rounds: int) -> Resul
     network, vocabulary = parts = load(name, dtype)
     result = race(engine, cells, rounds)
     queries = {Query(vocabulary.encode(vocabulary.prompt(cell))) for cell in cells}
-    needed, rate = operations(network.model.config, Tree.of(queries)), matrix_rate(network)
+    needed = operations(network.model.config, Tree.of(queries))
+    rate = in_a_thread(partial(matrix_rate, network))
     print(
         f"{dtype}: {needed / result.seconds / 1e9:.0f} GFLOP/s, which is "
         f"{needed / result.seconds / rate:.0%} of the matrix rate, {rate / 1e9:.0f}. The profile:"
     )
-    print_profile(lambda: list(network.logprobs(list(queries))))
+    in_a_thread(partial(print_profile, lambda: list(network.logprobs(list(queries)))))
     return result
 
 
@@ -165,7 +173,7 @@ def main() -> None:
         engines[f"llama-server, {gguf.stem}"] = serve
     results = {}
     for label, engine in engines.items():
-        results[label] = engine()
+        results[label] = in_a_thread(engine)
         gc.collect()
     print_table(results)
 

@@ -3,6 +3,7 @@
 import copy
 import gc
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -31,13 +32,21 @@ def load(name: str, dtype: str = "auto") -> tuple[Network, Vocabulary]:
     try:
         model, tokenizer = (_read if is_folder else _cached_or_downloaded)(source, dtype)
         vocabulary = Vocabulary(tokenizer, model.generation_config.eos_token_id)
-        network = Network(model.to(_device()).eval())
-        if network.reads_ahead():
-            raise InputError("it is an encoder, and only causal models can be run")
+        # A thread that has computed keeps its OpenMP team for as long as it lives. With one team
+        # more than there are cores for, the run's own would sleep and wake at every operation.
+        with ThreadPoolExecutor(1) as short_lived:
+            network = short_lived.submit(_network_of, model).result()
     except Exception as error:  # the hub, the disk and each file format raise their own kinds
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"hf:{name} cannot be loaded: {cause}") from None
     return network, vocabulary
+
+
+def _network_of(model: Any) -> Network:
+    network = Network(model.to(_device()).eval())
+    if network.reads_ahead():
+        raise InputError("it is an encoder, and only causal models can be run")
+    return network
 
 
 def _cached_or_downloaded(name: str, dtype: str) -> tuple[Any, Any]:

@@ -103,13 +103,20 @@ def test_half_precision_keeps_the_tree_where_full_precision_does(name):
 
 @pytest.mark.parametrize("name", ["llama", "experts", "recurrent", "some layers sliding"])
 def test_half_precision_writes_what_full_precision_does(name, vocabulary):
-    calls = [Chat((user("Say more. " * n),), brief=False) for n in (1, 3)]
+    calls = [Chat((user("Say more. " * n),), brief=False, logprobs=True) for n in (1, 3)]
     full, half = (model_named(name, vocab_size=len(vocabulary.tokenizer)) for _ in range(2))
     written = [
         send((Network(m), vocabulary), calls, max_tokens=2) for m in (full, in_bfloat16(half))
     ]
-    assert written[0] == written[1]
-    assert written[0][0]["usage"]["completion_tokens"] == 2
+    for replies in zip(*written, strict=True):
+        exact, rounded = (reply["choices"][0]["logprobs"]["content"] for reply in replies)
+        assert len(rounded) == 2
+        # Rounding may settle a near tie the other way, and differently on each processor.
+        for wanted, got in zip(exact, rounded, strict=True):
+            candidates = {each["token"]: each["logprob"] for each in wanted["top_logprobs"]}
+            assert candidates[got["token"]] == pytest.approx(wanted["logprob"], abs=0.25)
+            if got["token"] != wanted["token"]:
+                break
 
 
 @pytest.mark.parametrize("name", ["llama", "parallel blocks"])
