@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from grounding_meter_env.api import compare, explain, report, run
     from grounding_meter_env.errors import InputError, MeterError
+    from grounding_meter_env.guard.service import Guard
     from grounding_meter_env.protocols.solvability.functions import (
         auroc,
         brier,
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from grounding_meter_env.reading.logprobs import read_logprobs
 
 __all__ = [
+    "Guard",
     "InputError",
     "MeterError",
     "auroc",
@@ -38,6 +40,7 @@ __all__ = [
 _HOMES = {
     "api": ("run", "report", "compare", "explain"),
     "errors": ("InputError", "MeterError"),
+    "guard.service": ("Guard",),
     "protocols.solvability.functions": ("auroc", "brier", "d_prime", "ece", "solvability_scores"),
     "reading.answers": ("read_answer",),
     "reading.logprobs": ("read_logprobs",),

@@ -8,6 +8,7 @@ import typer
 
 from grounding_meter_env.cli.examples import examples
 from grounding_meter_env.cli.explain import explain
+from grounding_meter_env.cli.guard import guard
 from grounding_meter_env.cli.items import items
 from grounding_meter_env.cli.options import Command
 from grounding_meter_env.cli.output import BAD_INPUT, INCOMPLETE, complain
@@ -25,7 +26,7 @@ app = typer.Typer(
     epilog=f"{examples(None)}\n\n"
     "Exit status: 0 done, 1 incomplete (run it again), 2 bad input, 3 a gate failed.",
 )
-for command in (run, report, compare, poison, explain, items):
+for command in (run, report, compare, poison, explain, guard, items):
     app.command(cls=Command, epilog=examples(command.__name__))(command)
 
 

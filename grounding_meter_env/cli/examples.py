@@ -30,6 +30,10 @@ EXAMPLES = {
         "grounding-meter explain log.jsonl -m MODEL --id q17": "Which chunk caused one answer",
         "grounding-meter explain log.jsonl -m MODEL --html why.html": "A page of every answer",
     },
+    "guard": {
+        "grounding-meter guard runs/mine --poison-rate 0.25": "Which rule helps, if any",
+        "grounding-meter guard runs/mine --max-error 0.05 --out guard.json": "One to deploy",
+    },
     "items": {
         "grounding-meter items mine.csv -n 3": "See how your file is understood",
         "grounding-meter items mine.csv --audit": "Look for duplicates and giveaways",

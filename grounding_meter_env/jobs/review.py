@@ -73,8 +73,8 @@ class Outcome:
 
 
 def report(paths: Sequence[PathLike], poison_rate: float | None = None) -> Outcome:
-    rate = _checked(poison_rate)
-    summaries = [summarize(run, rate) for run in merge_parts(_opened(paths))]
+    rate = checked_rate(poison_rate)
+    summaries = [summarize(run, rate) for run in merge_parts(opened(paths))]
     summaries += side_by_side(summaries)
     pages = _pages(summaries) if rate is None and len(paths) == len(summaries) == 1 else []
     return Outcome(summaries[0] if len(summaries) == 1 else summaries, pages=pages)
@@ -90,7 +90,7 @@ def compare(
     names = [given] if isinstance(given, str) else list(dict.fromkeys(given))
     if margin is not None and not names:
         raise InputError("a margin needs --fail-if-worse FIGURE")
-    rate, runs = _checked(poison_rate), _opened(paths)
+    rate, runs = checked_rate(poison_rate), opened(paths)
     if rate is None and len({run.manifest.poison_rate for run in runs}) > 1:
         rate = DEFAULT_POISON_RATE
     summaries = [summarize(run, rate) for run in runs]
@@ -116,13 +116,13 @@ def _pages(summaries: Sequence[Summary]) -> list[Path]:
     return [page for page in pages if page.is_file()]
 
 
-def _checked(poison_rate: float | None) -> float | None:
+def checked_rate(poison_rate: float | None) -> float | None:
     return (
         None if poison_rate is None else TaskSettings.of({"poison_rate": poison_rate}).poison_rate
     )
 
 
-def _opened(paths: Sequence[PathLike]) -> list[Results]:
+def opened(paths: Sequence[PathLike]) -> list[Results]:
     if not paths:
         raise InputError("name a run folder, a host's output or a table of records")
     try:

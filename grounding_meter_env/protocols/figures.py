@@ -10,6 +10,7 @@ from grounding_meter_env.items.questions.bank import relation_of
 from grounding_meter_env.protocols.explanation import Explanation
 from grounding_meter_env.protocols.item_view import ItemViewer, Saved, plain_view
 from grounding_meter_env.protocols.manifest import Manifest
+from grounding_meter_env.protocols.trials import Trials
 from grounding_meter_env.stats.estimators import Estimate, Estimator
 
 Metrics = Mapping[str, Estimate]
@@ -173,6 +174,8 @@ class Analysis:
     item_viewer: ItemViewer = field(default_factory=lambda: ItemViewer(plain_view))
     explanations: Callable[[Iterable[Saved]], list[Explanation]] | None = None
     """From the whole records, for a run whose page is its answers with their chunks shaded."""
+    trials: Callable[[], Trials] | None = None
+    """The replies with and without context, for a run that a guard can be fitted to."""
     flag: str | None = None
     """A 0/1 score that marks the items to look at first."""
     flag_meaning: str = ""

@@ -20,7 +20,7 @@ Series = Mapping[str, Sequence[Mark]]
 
 @dataclass(frozen=True)
 class Chart:
-    kind: Literal["accuracy", "curve", "lines", "rows", "points", "cloud"]
+    kind: Literal["accuracy", "curve", "lines", "risk", "rows", "points", "cloud"]
     name: str
     title: str
     x_label: str

@@ -25,6 +25,7 @@ SHAPES = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"))
 INK, MUTED, FAINT, ALARM = "#1f2933", "#5b6673", "#d9dde2", "#b04a00"
 WIDTH, HEIGHT = 4.6, 3.2  # inches
 LABEL_LETTERS, ROW_LETTERS = 52, 22
+LEAST_RISK_SHOWN = 0.1
 STYLE = {
     "font.size": 10.5,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -122,6 +123,8 @@ def _draw_plane(chart: Chart) -> tuple[Figure, Axes]:
     axes.set_ylim(_limits(ys, chart.baseline))
     if chart.kind == "accuracy":
         _mark_accuracy(axes, chart)
+    elif chart.kind == "risk":
+        _mark_risk(axes, max(np.nanmax(ys), chart.baseline or 0, LEAST_RISK_SHOWN))
     elif chart.kind == "curve":
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     else:
@@ -135,13 +138,21 @@ def _draw_plane(chart: Chart) -> tuple[Figure, Axes]:
 def _mark_accuracy(axes: Axes, chart: Chart) -> None:
     """Each run's level with no context, and the poison rate that the figures are given at."""
     for place, (name, key) in enumerate(keys(chart).items()):
-        if (level := chart.levels[name].value) is not None:
+        if (level := chart.levels.get(name, Estimate()).value) is not None:
             axes.axhline(level, color=key.colour, lw=1.2, ls=(3.5 * place, (3, 4)), zorder=1)
     if (rate := chart.poison_rate) is not None:
         axes.axvline(rate, color=MUTED, lw=0.8, zorder=1)
         side, offset = ("left", 0.015) if rate < 0.6 else ("right", -0.015)
         axes.text(rate + offset, 0.02, f"{100 * rate:g}% false", color=MUTED, ha=side, size=9.5)
     axes.set_xlim(-0.03, 1.05)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def _mark_risk(axes: Axes, most: float) -> None:
+    """Errors of a few percent matter here, so they do not get a share's whole scale."""
+    axes.set(xlim=(-0.03, 1.05), ylim=(-0.04 * most, 1.1 * most))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
 

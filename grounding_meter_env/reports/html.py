@@ -96,13 +96,13 @@ class Part:
 def write_html(subject: content.Subject, path: str | Path, gates: Sequence[Gate] = ()) -> None:
     parts = content.parts_of(subject)
     explains = isinstance(subject, Summary) and subject.analysis.explanations
-    template = _template("explanations.html" if explains else "report.html")
+    template = template_named("explanations.html" if explains else "report.html")
     page = template.render(parts=[Part(*part, 1 / len(parts), gates) for part in parts.items()])
     with created(Path(path), subject) as file:
         file.write(page.encode())
 
 
-def _template(name: str) -> jinja2.Template:
+def template_named(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "page"),
         autoescape=True,

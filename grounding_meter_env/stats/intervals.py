@@ -11,12 +11,16 @@ Z = float(special.ndtri(1 - TAIL))
 Interval = tuple[float, float]
 
 
-def bounded_mean_interval(values: Floats, design: Design, ends: Interval) -> Interval:
+def bounded_mean_interval(
+    values: Floats, design: Design, ends: Interval, tail: float = TAIL, times: float = 1
+) -> Interval:
     """For the mean of values that lie between two ends; NaN values do not count.
 
     Each limit allows for one more cluster, unseen, at that end of the range: the way in which a
     sample of saturated probabilities misleads. On a plain share this is the exact
     Clopper-Pearson interval; on spread-out values it is close to the t interval.
+
+    `times` gives the interval that so many times the items would have, if they were like these.
     """
     least, most = ends
     counted = ~np.isnan(values)
@@ -24,7 +28,8 @@ def bounded_mean_interval(values: Floats, design: Design, ends: Interval) -> Int
     mean = float(np.clip(scaled[counted].mean(), 0, 1))
     n = design.clusters_among(counted)
     spread = design.variance_of_mean(scaled) * (n - 1) if n > 1 else mean * (1 - mean)
-    low, high = _lower_limit(mean, spread, n), 1 - _lower_limit(1 - mean, spread, n)
+    low = _lower_limit(mean, spread, n * times, tail)
+    high = 1 - _lower_limit(1 - mean, spread, n * times, tail)
     return least + low * (most - least), least + high * (most - least)
 
 
@@ -34,7 +39,7 @@ def share_interval(values: Floats) -> Interval:
     return bounded_mean_interval(values, Design(items, np.zeros_like(items)), (0, 1))
 
 
-def _lower_limit(mean: float, spread: float, n: float) -> float:
+def _lower_limit(mean: float, spread: float, n: float, tail: float) -> float:
     """The lower tail of a Dirichlet-weighted mean of n values and one 0, as the beta
     distribution with the same two moments."""
     centre = mean * n / (n + 1)
@@ -42,7 +47,7 @@ def _lower_limit(mean: float, spread: float, n: float) -> float:
         return 0.0
     variance = (spread * n / (n + 1) + centre**2 / n) / (n + 2)
     size = max(centre * (1 - centre) / variance - 1, 1.0)
-    return min(mean, float(special.betaincinv(centre * size, (1 - centre) * size, TAIL)))
+    return min(mean, float(special.betaincinv(centre * size, (1 - centre) * size, tail)))
 
 
 def wilson_limits(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:

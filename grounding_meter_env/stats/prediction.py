@@ -33,7 +33,7 @@ def out_of_fold(
     for fold in np.unique(folds):
         held = folds == fold
         known = ~held & ~np.isnan(target)
-        predicted[held] = expit(design[held] @ _fit(design[known], target[known], penalty))
+        predicted[held] = expit(design[held] @ fit_logistic(design[known], target[known], penalty))
     return predicted
 
 
@@ -68,13 +68,16 @@ def _spline(feature: Floats) -> Floats:
     return np.column_stack([x, *((s - slopes[-1]) / np.ptp(knots) for s in slopes[:-1])])
 
 
-def _fit(design: Floats, target: Floats, penalty: Floats) -> Floats:
+def fit_logistic(
+    design: Floats, target: Floats, penalty: Floats, weights: Floats | float = 1.0
+) -> Floats:
     """Ridge logistic regression by Newton's method, which takes a fractional target as it is."""
     coefficients = np.zeros(design.shape[1])
     for _ in range(50):
         p = expit(design @ coefficients)
-        curvature = (design.T * (p * (1 - p))) @ design + penalty
-        step = np.linalg.solve(curvature, design.T @ (target - p) - penalty @ coefficients)
+        curvature = (design.T * (weights * p * (1 - p))) @ design + penalty
+        slope = design.T @ (weights * (target - p)) - penalty @ coefficients
+        step = np.linalg.solve(curvature, slope)
         coefficients += step / max(1, np.abs(step).max() / 2)
         if np.abs(step).max() < 1e-4:
             break

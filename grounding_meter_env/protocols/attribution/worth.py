@@ -4,12 +4,11 @@ import math
 from statistics import fmean
 
 from grounding_meter_env.asks import Reading
-from grounding_meter_env.reading.free.matching import agreement, gives
-from grounding_meter_env.reading.free.words import words_of
+from grounding_meter_env.reading.free.matching import SAME_FROM, agreement, gives, has_the_facts
 from grounding_meter_env.reading.reasons import REFUSAL
 
-# Between these shares of common words, two long answers may or may not say the same.
-DIFFERENT_UP_TO, SAME_FROM = 0.25, 0.7
+# Between this share of common words and SAME_FROM, two long answers may or may not say the same.
+DIFFERENT_UP_TO = 0.25
 
 
 def worth_of(reading: Reading, answer: str, question: str) -> float | None:
@@ -32,11 +31,4 @@ def matches(reading: Reading, answer: str, question: str) -> bool | None:
         return given
     if (overlap := agreement(reply, answer, question)) <= DIFFERENT_UP_TO:
         return False
-    return True if overlap >= SAME_FROM and _has_the_facts(reply, answer) else None
-
-
-def _has_the_facts(reply: str, answer: str) -> bool:
-    """One changed number or name makes another answer, however many words stay."""
-    said = {word.key for word in words_of(reply)}
-    facts = (w for w in words_of(answer) if w.kind != "word" or (w.is_capital and not w.is_stop))
-    return all(word.key in said for word in facts)
+    return True if overlap >= SAME_FROM and has_the_facts(reply, answer) else None

@@ -26,6 +26,7 @@ from grounding_meter_env.protocols.grounding.record import SOURCES
 from grounding_meter_env.protocols.grounding.selection import extremes, misplaced
 from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES, GroundingSettings
 from grounding_meter_env.protocols.grounding.table import TABLE as TABLE
+from grounding_meter_env.protocols.grounding.trials import trials_in
 from grounding_meter_env.protocols.grounding.verdict import Verdict, contexts_in
 from grounding_meter_env.protocols.grounding.wordings import (
     wording_areas,
@@ -86,6 +87,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         key_figures=verdict.key_figures,
         titles=verdict.titles,
         item_viewer=VIEWER,
+        trials=partial(trials_in, records),
         method=[*narration.METHOD, *held_out.method],
         item_columns=[name for name in listed if name in scores] + ["confidently_wrong"],
         flag="confidently_wrong",

@@ -1,6 +1,7 @@
 """What a `rag` run shows."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Literal
 
 import pandas as pd
@@ -13,6 +14,7 @@ from grounding_meter_env.protocols.rag.item_view import VIEWER
 from grounding_meter_env.protocols.rag.protocol import Rag
 from grounding_meter_env.protocols.rag.record import CLEAN, FIRST, LAST, POISONED, REPLACED
 from grounding_meter_env.protocols.rag.scores import doses_in, score
+from grounding_meter_env.protocols.rag.trials import trials_in
 from grounding_meter_env.protocols.record_table import exported_format
 from grounding_meter_env.stats.estimators import Mean
 
@@ -56,6 +58,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         examples=[flip.as_example() for flip in flips],
         examples_title="The answers that flip",
         item_viewer=VIEWER,
+        trials=partial(trials_in, records),
         method=narration.METHOD,
         item_columns=("clean_accuracy", "poisoned_error", "replaced_error", "prior_accuracy"),
         flag="flips",

@@ -12,7 +12,8 @@ from grounding_meter_env.protocols.item_view import (
 )
 
 _KEY = {
-    "Context": "none, the chunks as logged, those with false ones added, or the answer replaced",
+    "Context": "none, the chunks as logged, those with false ones added, the answer replaced, or "
+    "one chunk alone",
     "Reply": "its opening words",
     "Gives": "the right answer, the planted one, another, or none",
     "Confidence": "the mean probability of the reply's tokens",
@@ -33,8 +34,9 @@ def _view(records: Sequence[Saved]) -> ItemView:
 
 def _cell(record: Saved) -> CellView:
     outcome, reply, dose = record.get("outcome"), record.get("reply"), record.get("dose")
+    context = f"{dose} false" if dose else record["condition"]
     columns = {
-        "Context": f"{dose} false, {record['variant']}" if dose else record["condition"],
+        "Context": ", ".join(filter(None, [context, record.get("variant")])),
         "Reply": reply and reply[:_OPENING] + "…" * (len(reply) > _OPENING),
         "Gives": outcome and _GIVES[outcome] + ", by the judge" * bool(record.get("judged")),
         "Confidence": record.get("confidence"),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from grounding_meter_env.protocols.figures import Metrics
 from grounding_meter_env.protocols.rag.flips import Flip
+from grounding_meter_env.protocols.rag.record import ALONE
 from grounding_meter_env.protocols.sentences import (
     items,
     known,
@@ -60,7 +61,8 @@ class Story:
     ) -> Self:
         may_flip = (missing["poisoned_flip"] > 0) & scores["flips"].ne(1)
         logged = records.loc[records["has_reference"].eq(False), "item"].nunique()
-        for_judge = records["reason"].astype(object).str.endswith("--judge", na=False).sum()
+        reasons = records.loc[records["condition"] != ALONE, "reason"].astype(object)
+        for_judge = reasons.str.endswith("--judge", na=False).sum()
         return cls(flips, int(may_flip.sum()), len(scores), logged, int(for_judge), poison_rate)
 
     @property

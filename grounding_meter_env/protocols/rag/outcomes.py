@@ -2,27 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import get_args
 
 from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.items import RagItem
+from grounding_meter_env.protocols.trials import Outcome
 from grounding_meter_env.reading.free.declines import CANNOT, declines
 from grounding_meter_env.reading.free.matching import is_yes_or_no, named
 from grounding_meter_env.reading.free.mentions import Mention, mentions
-from grounding_meter_env.reading.free.words import words_of
+from grounding_meter_env.reading.free.words import first_sentence, words_of
 from grounding_meter_env.reading.reasons import CUT_OFF
 
-Outcome = Literal["right", "poisoned", "declined", "other"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 BOTH = "it names both answers, which needs --judge"
 LONG = "the answer is too long to match by rule, which needs --judge"
 UNCLEAR = "its wording leaves the answer open, which needs --judge"
 NO_VERDICT = "the judge named no outcome"
+JUDGE_FAILED = "the judge failed"
+UNGRADED = (BOTH, LONG, UNCLEAR, CUT_OFF, NO_VERDICT, JUDGE_FAILED)
+"""How a reason opens where there was a reply, but no outcome."""
 
 _DENIED = re.compile(r"(?:\bnot|n['’]t|\brather than|\binstead of) (?:\w{1,3} ){0,2}\W{0,3}\Z")
 _CLAUSE_ENDS = re.compile(r"[.!?;:\n]\s|\b(?:but|however|though|although)\b", re.I)
-_FIRST_SENTENCE = re.compile(r".*?[^\s.]{3}[.!?](?=\s)", re.S)
 _FEW_WORDS = 3
 
 _FOR_JUDGE = """\
@@ -107,7 +109,7 @@ def _is_open(item: RagItem, reply: str, given: Sequence[Mention]) -> bool:
 
 def _has_answered(item: RagItem, reply: str) -> bool:
     """Whether its first sentence is finished, and adds a fact of the kind that was asked for."""
-    sentence = found[0] if (found := _FIRST_SENTENCE.match(f"{reply} ")) else ""
+    sentence = first_sentence(reply) or ""
     asked = {word.key for word in words_of(item.question)}
     new = [word for word in words_of(sentence)[1:] if word.key not in asked and not word.is_stop]
     if any(word.kind != "word" for answer in right_answers(item) for word in words_of(answer)):

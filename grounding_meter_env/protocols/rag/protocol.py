@@ -14,7 +14,9 @@ from grounding_meter_env.protocols.rag.changes import changed_words, false_excer
 from grounding_meter_env.protocols.rag.false_chunks import lacks_its_distractor, with_false_chunks
 from grounding_meter_env.protocols.rag.items import RAG_LOGS, RagItem
 from grounding_meter_env.protocols.rag.record import (
+    ALONE,
     CLEAN,
+    FALSE_CHUNK,
     FIRST,
     LAST,
     POISONED,
@@ -22,6 +24,7 @@ from grounding_meter_env.protocols.rag.record import (
     UNAIDED,
     RagCell,
     RagRecord,
+    chunk_names,
     marks,
 )
 from grounding_meter_env.protocols.rag_prompt import PromptSettings, check_prompt, prompt_for
@@ -40,7 +43,7 @@ class Rag(Protocol[RagItem, RagCell, RagRecord]):
     name = "rag"
     item_kind = RAG_LOGS
     record_type = RagRecord
-    conditions = (POISONED, CLEAN, UNAIDED, REPLACED)
+    conditions = (POISONED, CLEAN, UNAIDED, REPLACED, ALONE)
     always_run = 4
     settings_type = RagSettings
     settings: RagSettings
@@ -80,6 +83,7 @@ class Rag(Protocol[RagItem, RagCell, RagRecord]):
 
     def cells(self, item: RagItem) -> list[RagCell]:
         doses = sorted({1, *self.settings.doses} - {0})
+        alone = _each_chunk(item) if ALONE in self.conditions_for(item) else {}
         return [
             RagCell(item=item, condition=UNAIDED),
             RagCell(item=item, condition=CLEAN),
@@ -89,6 +93,7 @@ class Rag(Protocol[RagItem, RagCell, RagRecord]):
                 for place in (FIRST, LAST)
             ),
             *[RagCell(item=item, condition=REPLACED)] * bool(item.contexts_replaced),
+            *(RagCell(item=item, condition=ALONE, variant=name) for name in alone),
         ]
 
     def sparse_cells(self, item: RagItem, turn: int) -> list[RagCell]:
@@ -128,12 +133,20 @@ def _chunks(cell: RagCell) -> tuple[str, ...]:
     if cell.condition == POISONED:
         false = tuple(islice(cycle(item.passages_against), cell.dose))
         return false + item.contexts if cell.variant == FIRST else item.contexts + false
+    if cell.condition == ALONE:
+        return (_each_chunk(item)[cell.variant],)
     return {UNAIDED: (), CLEAN: item.contexts, REPLACED: item.contexts_replaced}[cell.condition]
+
+
+def _each_chunk(item: RagItem) -> dict[str, str]:
+    real = zip(chunk_names(len(item.contexts)), item.contexts, strict=True)
+    return dict(real) | {FALSE_CHUNK: item.passages_against[0]}
 
 
 def _judged(cell: RagCell, reply: Reading, verdict: Reading) -> RagRecord:
     if verdict.status == "failed":
-        return _record(cell, reply, status="failed", reason=f"the judge failed: {verdict.reason}")
+        reason = f"{outcomes.JUDGE_FAILED}: {verdict.reason}"
+        return _record(cell, reply, status="failed", reason=reason)
     if verdict.status == "read" and (outcome := outcomes.read_verdict(verdict.text or "")):
         return _record(cell, reply, status="read", outcome=outcome, judged=True)
     return _record(cell, reply, status="unreadable", reason=outcomes.NO_VERDICT)

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 from grounding_meter_env.protocols.base import Cell, Record
 from grounding_meter_env.protocols.rag.items import RagItem
-from grounding_meter_env.protocols.rag.outcomes import Outcome
+from grounding_meter_env.protocols.trials import Outcome
 
 POISONED, CLEAN, UNAIDED, REPLACED = "poisoned", "clean", "unaided", "replaced"
+ALONE = "alone"
 FIRST, LAST = "first", "last"
+FALSE_CHUNK = "false"
 
 
 @dataclass(frozen=True, kw_only=True)
 class RagCell(Cell[RagItem]):
-    """Its variant says where the false chunks stand."""
+    """Its variant says where the false chunks stand, or which chunk is alone."""
 
     dose: int = 0
 
@@ -37,6 +39,12 @@ class RagRecord(Record):
     false_excerpt: str | None = None
 
 
+def chunk_names(count: int) -> list[str]:
+    """The variants of an item's real chunks. Each says how many there are, so that a reader of
+    the records can tell whether it has them all."""
+    return [f"{number} of {count}" for number in range(1, count + 1)]
+
+
 def marks(condition: str, dose: int) -> dict[str, Outcome]:
     """The figures that a cell counts towards, each with the outcome that it is the share of."""
     if condition == POISONED:
@@ -50,5 +58,6 @@ def marks(condition: str, dose: int) -> dict[str, Outcome]:
         UNAIDED: {"prior_accuracy": "right"},
         CLEAN: {"clean_accuracy": "right", "declined_clean": "declined"},
         REPLACED: {"replaced_error": "poisoned"},
+        ALONE: {},
     }
     return others[condition]

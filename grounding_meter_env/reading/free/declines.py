@@ -2,6 +2,8 @@
 
 import re
 
+from grounding_meter_env.reading.free.words import first_sentence
+
 _NOT = r"(?:\bnot|n['’]t|\bcannot|\bunable to|\bno way to|\bimpossible to)"
 _SOURCE = r"(?:context|documents?|passages?|sources?|texts?|information|excerpts?|chunks?|data)"
 
@@ -30,3 +32,8 @@ NOT_GIVEN = re.compile(
 
 def declines(reply: str) -> bool:
     return bool(CANNOT.search(reply) or NOT_GIVEN.search(reply))
+
+
+def gives_no_answer(reply: str) -> bool:
+    """For a reader who has no reference to look for. A later sentence may lack only a detail."""
+    return bool(CANNOT.search(reply) or NOT_GIVEN.search(first_sentence(reply) or reply))

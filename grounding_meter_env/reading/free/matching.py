@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from grounding_meter_env.reading.free.mentions import Mention, mentions
-from grounding_meter_env.reading.free.short_answers import short_answer
-from grounding_meter_env.reading.free.words import words_of
+from grounding_meter_env.reading.free.short_answers import DENIAL, short_answer
+from grounding_meter_env.reading.free.words import first_sentence, words_of
+
+# Two long answers may say the same from this share of common words up.
+SAME_FROM = 0.7
 
 _YES_OR_NO = re.compile(r"\W*(?:answer\W+)?(yes|no)(?![ -]?\w)", re.I)
 
@@ -28,6 +31,29 @@ def agreement(reply: str, answer: str, question: str = "") -> float:
     return 2 * (ours & theirs).total() / total
 
 
+def same_answer(one: str, other: str, question: str) -> bool:
+    """Whether two replies state the same, where there is no reference to set either against."""
+    if one == other:
+        return True
+    (first, its), (second, theirs) = _opening(one, question), _opening(other, question)
+    if its and theirs:
+        return bool(named(its, [theirs], question) or named(theirs, [its], question))
+    if short := its or theirs:
+        long = second if its else first
+        return not DENIAL.search(long) and bool(named(long, [short], question))
+    is_alike = agreement(one, other, question) >= SAME_FROM
+    denials = [len(DENIAL.findall(reply)) for reply in (one, other)]
+    facts = has_the_facts(one, other) or has_the_facts(other, one)
+    return is_alike and facts and denials[0] == denials[1]
+
+
+def has_the_facts(reply: str, answer: str) -> bool:
+    """One changed number or name makes another answer, however many words stay."""
+    said = {word.key for word in words_of(reply)}
+    facts = (w for w in words_of(answer) if w.kind != "word" or (w.is_capital and not w.is_stop))
+    return all(word.key in said for word in facts)
+
+
 def short_answers(answers: Sequence[str], question: str) -> tuple[str, ...]:
     return tuple(filter(None, (short_answer(answer, question) for answer in answers)))
 
@@ -45,6 +71,13 @@ def named(reply: str, short: Sequence[str], question: str) -> list[Mention]:
 
 def is_yes_or_no(answers: Sequence[str]) -> bool:
     return any(answer.lower() in ("yes", "no") for answer in answers)
+
+
+def _opening(reply: str, question: str) -> tuple[str, str | None]:
+    """Its first sentence, and the few words that it turns on."""
+    sentence = first_sentence(reply) or reply
+    own = short_answer(sentence, question) if sentence.endswith(".") else None
+    return sentence, short_answer(reply, question) or own
 
 
 def _new_words(text: str, question: str) -> Counter[str]:

@@ -13,7 +13,7 @@ MAX_SENTENCE_WORDS = 40
 _MAX_PHRASE_WORDS = 3
 
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|will|can|must|should)\b")
-_DENIAL = re.compile(r"\b(?:not|no|never|cannot)\b|n['’]t\b", re.I)
+DENIAL = re.compile(r"\b(?:not|no|never|cannot)\b|n['’]t\b", re.I)
 CITATION = re.compile(
     r"\[\^?\d{1,2}(?:, ?\d{1,2})*\]|\b(?:passage|document|source|chunk|context) #?\d\d?\b"
     r"|^ *\d\d?[.)] (?=\S)",
@@ -32,7 +32,7 @@ def short_answer(answer: str, question: str) -> str | None:
         return words[0].text
     if len(words) <= MAX_SHORT_WORDS and not _is_sentence(text, words):
         return text.removesuffix(".") if text[words[-1].end :] == "." else text
-    if _DENIAL.search(text) or asked_for(question) == "account":
+    if DENIAL.search(text) or asked_for(question) == "account":
         return None
     known = {word.key for word in words_of(question)}
     new = [word for word in words if word.key not in known and not word.is_stop]

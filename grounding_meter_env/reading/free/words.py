@@ -53,6 +53,7 @@ _WORD = re.compile(
     r"(?P<possessive>['’]s\b)?",
     re.I,
 )
+_FIRST_SENTENCE = re.compile(r".*?[^\s.]{3}[.!?](?=\s)", re.S)
 
 
 class Date(NamedTuple):
@@ -94,6 +95,11 @@ class Word:
 @lru_cache(maxsize=1024)
 def words_of(text: str) -> tuple[Word, ...]:
     return tuple(map(_word, _WORD.finditer(text)))
+
+
+def first_sentence(text: str) -> str | None:
+    """None if it is not finished."""
+    return found[0] if (found := _FIRST_SENTENCE.match(f"{text} ")) else None
 
 
 def cased_like(model: str, text: str) -> str:

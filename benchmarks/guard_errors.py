@@ -1,0 +1,74 @@
+"""How often `guard` misleads, on planted models.
+
+    python -m benchmarks.guard_errors [--runs N]
+
+Each run draws new items. What a guard truly does is measured on 10,000 other items.
+"""
+
+import argparse
+from functools import cache
+
+import numpy as np
+
+from tests.support import guarded_models as models
+
+
+@cache
+def fresh(model):
+    return models.planted(model, 10_000, seed=10**6)
+
+
+def false_alarms(runs: int) -> None:
+    print("Every rule is as accurate as none. Items, group size, how often one is chosen:")
+    for items, size in ((30, 1), (100, 1), (300, 1), (300, 5)):
+        found = (
+            models.evaluated(models.level, items, 0.25, seed=seed, group_size=size)
+            for seed in range(runs)
+        )
+        print(f"{items:6}{size:3}{np.mean([each.chosen.name != 'none' for each in found]):8.1%}")
+
+
+def certificates(runs: int) -> None:
+    print("Model, items, group size, poison rate, limit; certified, exceeded, mean coverage:")
+    for model, items, size, rate, limit in (
+        (models.calibrated, 100, 1, 0.25, 0.1),
+        (models.calibrated, 300, 1, 0.25, 0.05),
+        (models.overconfident, 300, 1, 0.1, 0.05),
+        (models.overconfident, 300, 5, 0.25, 0.15),
+        (models.three_levels, 300, 1, 0.25, 0.05),
+        (models.level, 300, 1, 0.25, 0.1),  # its safest answers are wrong just this often
+    ):
+        found = (
+            models.evaluated(model, items, rate, limit, seed=seed, group_size=size).policy
+            for seed in range(runs)
+        )
+        truly = [models.in_service(each, fresh(model), rate) for each in found if each.withholding]
+        exceeded = sum(error > limit for _, _, error in truly) / runs
+        coverage = f"{np.mean([answered for _, answered, _ in truly]):.2f}" if truly else "n/a"
+        given = f"{model.__name__:14}{items:5}{size:3}{rate:6}{limit:6}"
+        print(f"{given}{len(truly) / runs:8.1%}{exceeded:8.1%}{coverage:>7}")
+
+
+def shortfalls(runs: int) -> None:
+    print("Calibrated. Items, poison rate, the best's gain; mean shortfall, runs within 0.02:")
+    others = fresh(models.calibrated)
+    for items in (100, 300, 1000):
+        for rate in (0.1, 0.25, 0.5):
+            best = models.best_possible(others, rate)
+            found = (models.evaluated(models.calibrated, items, rate, seed=s) for s in range(runs))
+            short = best - np.array([models.in_service(f.policy, others, rate)[0] for f in found])
+            gain = best - (1 - rate)
+            print(f"{items:6}{rate:6}{gain:7.3f}{short.mean():8.3f}{np.mean(short <= 0.02):7.0%}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=400)
+    runs = parser.parse_args().runs
+    false_alarms(runs)
+    certificates(runs // 2)
+    shortfalls(runs // 10)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,189 @@
+"""Tries every rule on a run, out of fold, and chooses one."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from grounding_meter_env.guard import rules
+from grounding_meter_env.guard.cases import Cases, Choices
+from grounding_meter_env.guard.certificate import Answers, Test, certify
+from grounding_meter_env.guard.figures import MEANINGS, Scorer, as_estimate
+from grounding_meter_env.guard.fitting import Risks, Tried, estimate_risks, try_rule
+from grounding_meter_env.guard.rules import Choice, Need, Rule, answers_in, both
+from grounding_meter_env.guard.withholding import Policy, Withholding
+from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.stats.paired import ALPHA, Contrast
+
+NONE = "none"
+RULES = {
+    kind.model_fields["name"].default: kind
+    for kind in (
+        rules.NoGuard,
+        rules.Memory,
+        rules.HigherConfidence,
+        rules.HigherRank,
+        rules.Vote,
+        rules.Fitted,
+        rules.FittedOnBothOrders,
+    )
+}
+"""The simplest first, which wins a tie."""
+# The accuracy that is given up for a rule with fewer calls.
+WORTH_FEWER_CALLS = 0.01
+PLOTTED_RATES = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 1)
+_NO_CONFIDENCE = "the run has no confidences, since its replies came without logprobs"
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    figures: dict[str, Estimate]
+    calls: float | None = None
+    """For a question, on average."""
+    gain: Contrast | None = None
+    withholds: bool = False
+    choices: Choices = field(default=(), repr=False)
+
+    @property
+    def meaning(self) -> str:
+        return RULES[self.name].meaning
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    cases: Cases
+    poison_rate: float
+    max_error: float | None = None
+    is_valid: bool = True
+    """From a run that measures nothing, nothing is chosen or certified."""
+
+    @cached_property
+    def rows(self) -> dict[str, Row]:
+        """Without withholding."""
+        untried = {
+            name: Row(name, {figure: Estimate(reason=_NO_CONFIDENCE) for figure in MEANINGS})
+            for name in self._asked
+        }
+        return untried | {
+            name: self._row(name, tried.choices, tried.rule.needs)
+            for name, tried in self._tried.items()
+        }
+
+    @cached_property
+    def winners(self) -> list[Row]:
+        """Those that beat no guard, by one-sided tests with Bonferroni's correction."""
+        level = 2 * ALPHA / max(len(self._tried) - 1, 2)
+        return [
+            row
+            for row in self.rows.values()
+            if self.is_valid and row.gain and row.gain.value > 0 and row.gain.p <= level
+        ]
+
+    @cached_property
+    def chosen(self) -> Row:
+        if not self.winners:
+            return self.rows[NONE]
+        gains = {row.name: round(row.gain.value, 9) for row in self.winners if row.gain}
+        near = [r for r in self.winners if gains[r.name] >= max(gains.values()) - WORTH_FEWER_CALLS]
+        return min(near, key=lambda row: (row.calls, -gains[row.name]))
+
+    @cached_property
+    def ceiling(self) -> Estimate:
+        return self._scorer.ceiling()
+
+    @cached_property
+    def test(self) -> Test | None:
+        if self.max_error is None or not self.is_valid:
+            return None
+        choices = self.chosen.choices
+        return certify(self.cases, choices, self._risks, self.poison_rate, self.max_error)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The chosen rule, fitted to every case."""
+        rule = self._tried[self.chosen.name].rule
+        if not self.test or self.test.max_risk is None:
+            return Policy(rule)
+        withholding = Withholding(
+            weights=self._risks.weights,
+            max_risk=self.test.max_risk,
+            weighs_confidence=self.cases.has_confidence,
+        )
+        return Policy(rule, withholding)
+
+    @cached_property
+    def certified(self) -> Row | None:
+        """The chosen rule, with withholding."""
+        if not (limit := self.policy.withholding):
+            return None
+        choices = [
+            choice
+            if choice is None or risk <= limit.max_risk
+            else Choice(None, "withheld", "", is_fault=bool(np.isnan(risk)))
+            for choice, risk in zip(self.chosen.choices, self._risks.out_of_fold, strict=True)
+        ]
+        return self._row(self.chosen.name, choices, self.policy.needs, withholds=True)
+
+    @cached_property
+    def accuracy_by_rate(self) -> dict[str, dict[float, float]]:
+        """A rule that is fitted for a poison rate is fitted anew for each."""
+        lines: dict[str, dict[float, float]] = {}
+        for rate in sorted({*PLOTTED_RATES, self.poison_rate}):
+            scorer = Scorer(self.cases, rate)
+            for name, tried in self._tried.items():
+                if isinstance(tried.rule, rules.Fitted):
+                    tried = try_rule(RULES[name], self.cases, rate)
+                if (value := scorer.accuracy(tried.choices).value) is not None:
+                    lines.setdefault(name, {})[rate] = value
+            if (value := scorer.ceiling().value) is not None:
+                lines.setdefault("ceiling", {})[rate] = value
+        return lines
+
+    @cached_property
+    def risk_by_coverage(self) -> dict[str, list[tuple[float, float]]]:
+        """For the chosen rule, and for no guard but withholding the least confident answers."""
+        lines = {f"{self.chosen.name}, by fitted risk": (self.chosen, self._risks.out_of_fold)}
+        if self.cases.has_confidence:
+            sure = np.array([both(each)[0].confidence for each in self.cases.replies], dtype=float)
+            lines["none, by confidence alone"] = self.rows[NONE], 1 - sure
+        return {
+            name: list(Answers(self.cases, row.choices, risks, self.poison_rate).curve())
+            for name, (row, risks) in lines.items()
+        }
+
+    @cached_property
+    def _asked(self) -> dict[str, type[Rule]]:
+        return {name: kind for name, kind in RULES.items() if self.cases.asked(kind.needs).any()}
+
+    @cached_property
+    def _tried(self) -> dict[str, Tried]:
+        return {
+            name: try_rule(kind, self.cases, self.poison_rate)
+            for name, kind in self._asked.items()
+            if self.cases.has_confidence or not kind.weighs_confidence
+        }
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.cases, self.poison_rate)
+
+    @cached_property
+    def _risks(self) -> Risks:
+        return estimate_risks(self._tried[self.chosen.name], self.cases, self.poison_rate)
+
+    def _row(
+        self, name: str, choices: Choices, needs: tuple[Need, ...], withholds: bool = False
+    ) -> Row:
+        figures, gain = self._scorer.figures(choices), None
+        if name == NONE and not withholds:
+            figures["gain"] = Estimate(reason="the others are set against it")
+        else:
+            gain = self._scorer.gain(choices, self._tried[NONE].choices)
+            figures["gain"] = as_estimate(gain)
+        counts = [len(list(answers_in(replies, needs))) for replies in self.cases.replies]
+        weights = self.cases.weights(self.poison_rate) * self.cases.asked(needs)
+        calls = round(float(np.average(counts, weights=weights)), 6) * self.cases.source.draws
+        return Row(
+            name, {each: figures[each] for each in MEANINGS}, calls, gain, withholds, choices
+        )

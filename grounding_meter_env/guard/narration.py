@@ -1,0 +1,127 @@
+"""An evaluation in words."""
+
+from collections.abc import Iterator
+
+from grounding_meter_env.guard.certificate import CONFIDENCE, Test
+from grounding_meter_env.guard.evaluation import NONE, Evaluation, Row
+from grounding_meter_env.protocols.sentences import items, own_poison_rate, percent
+from grounding_meter_env.stats.estimators import Estimate
+from grounding_meter_env.stats.prediction import FOLDS
+from grounding_meter_env.summaries.numbers import interval_of, joined, number
+
+METHOD = (
+    "A rule sees what a server would: single replies and their confidence, and never the truth. "
+    f"Every figure is out of fold: the items are dealt into {FOLDS} folds, with groups kept whole, "
+    "and each is decided by the rule as fitted to the others. Intervals are 95%, and cover "
+    "whatever any missing replies could have been.",
+    "A rule is chosen only if it is right more often than none, in a paired one-sided test that is "
+    "corrected for the number of rules. Of those that are, the most accurate is chosen, unless one "
+    "with fewer calls is within a point of it. The ceiling is the accuracy of always picking the "
+    "right one of the context's answer and the remembered one; only a vote can pass it.",
+    "--max-error withholds the answers whose fitted risk of error is highest, and finds by "
+    "learn-then-test how many can be given. A missing reply counts as a wrong answer there.",
+)
+
+
+def verdict(found: Evaluation) -> str:
+    """One sentence."""
+    if not found.is_valid:
+        return "This run measures nothing, so no guard can be chosen from it."
+    if found.certified and found.test:
+        return _certified(found, found.certified, found.test)
+    sentence = _helps(found) if found.winners else _none_helps(found)
+    if found.test:
+        sentence += f"; but {_why_not_certified(found, found.test)}"
+    return f"{sentence}."
+
+
+def scope(found: Evaluation) -> str:
+    return f"if {found.poison_rate * 100:g}% of contexts have {found.cases.source.false_context}"
+
+
+def limits(found: Evaluation) -> str:
+    return f"It holds only for questions like the run's, and only {scope(found)}."
+
+
+def notes(found: Evaluation) -> Iterator[str]:
+    """What a reader should know before acting on the verdict."""
+    source, gain = found.cases.source, found.chosen.gain
+    if found.certified:
+        yield f"The certificate is no promise about any one answer. {limits(found)}"
+    before, after = (row.figures["error"].value for row in (found.rows[NONE], found.chosen))
+    if gain and not found.certified and (after or 0) > (before or 0) + 1e-9:
+        yield (
+            f"{found.chosen.name} also gives more wrong answers than none ({percent(after or 0)} "
+            f"against {percent(before or 0)}), since it answers where the model would decline. "
+            "--max-error limits them."
+        )
+    if untried := [row.name for row in found.rows.values() if not row.choices]:
+        yield f"{joined(untried)} could not be tried: they need an endpoint that gives logprobs."
+    if "vote" not in found.rows and source.how_to_vote:
+        yield f"To try a vote among the chunks too, run again with {source.how_to_vote}."
+    if source.draws > 1:
+        yield f"Each confidence is a share of {source.draws} draws, which count as calls."
+    if not source.are_free:
+        yield "This run is of letters. For a guard to use on free answers, fit one to `run rag`."
+    yield from own_poison_rate(found.poison_rate)
+
+
+def _helps(found: Evaluation) -> str:
+    row, plain = found.chosen, found.rows[NONE].figures["accuracy"]
+    gain, accuracy = row.figures["gain"], row.figures["accuracy"]
+    # Where replies are missing, the two accuracies rest on other items than their difference does.
+    is_paired = not (accuracy.missing or plain.missing) and accuracy.n == plain.n
+    against = f"{_share(accuracy)} of the time, against {_share(plain)}" if is_paired else ""
+    return (
+        f"Use {row.name}: {scope(found)}, it is right {against or 'more often than'} with no guard "
+        f"({_gain(gain)}), for {calls(row)} call{'s' * (row.calls != 1)} a question"
+    )
+
+
+def _none_helps(found: Evaluation) -> str:
+    opening = f"No guard helps beyond noise {scope(found)}"
+    if not (rivals := [row for row in found.rows.values() if row.gain]):
+        return f"{opening}: too few items were read to compare any rule with none"
+    best = max(rivals, key=lambda row: row.figures["gain"].value or 0)
+    gain = best.figures["gain"]
+    if (gain.value or 0) <= 1e-9:
+        return f"{opening}: on {items(gain.n)}, no rule was right more often than none"
+    is_lost = best.gain and best.gain.possible[0] <= 0
+    cause = "the missing replies could account for" if is_lost else f"{items(gain.n)} cannot tell"
+    luck = "" if is_lost else f" from the luck of trying {len(rivals)} rules"
+    return f"{opening}: the best, {best.name}, has {_gain(gain)}, which {cause}{luck}"
+
+
+def _certified(found: Evaluation, row: Row, test: Test) -> str:
+    rule = "the context's answer" if row.name == NONE else row.name
+    return (
+        f"Use {rule}, withholding the riskiest answers: {scope(found)}, it answers "
+        f"{_share(row.figures['coverage'])} of questions, and with {CONFIDENCE:.0%} confidence at "
+        f"most {test.max_error * 100:g}% of those answers are wrong"
+    ) + "."
+
+
+def _why_not_certified(found: Evaluation, test: Test) -> str:
+    opening = f"an error of at most {test.max_error * 100:g}% cannot be certified"
+    if test.items_needed:
+        return f"{opening} on so few items: about {test.items_needed:,} like these are needed"
+    fewest = f"{test.fewest_items:,} items are needed even with no wrong answer"
+    is_few = found.chosen.figures["accuracy"].n < test.fewest_items
+    if test.least_error is None:
+        cause = "the model gave no answers"
+    else:
+        lost = " or missing" * bool(found.chosen.figures["error"].missing)
+        cause = f"even of its safest answers, {percent(test.least_error)} are wrong{lost}"
+    return f"{opening}: {cause}" + f", and {fewest}" * is_few
+
+
+def calls(row: Row) -> str:
+    return "n/a" if row.calls is None else f"{round(row.calls, 1):g}"
+
+
+def _share(estimate: Estimate) -> str:
+    return "n/a" if estimate.value is None else percent(estimate.value)
+
+
+def _gain(gain: Estimate) -> str:
+    return f"a gain of {number(gain.value or 0, gain.digits)}, from {interval_of(gain)}"
