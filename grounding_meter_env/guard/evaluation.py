@@ -72,8 +72,10 @@ class Evaluation:
 
     @cached_property
     def winners(self) -> list[Row]:
-        """Those that beat no guard, by one-sided tests with Bonferroni's correction."""
-        level = 2 * ALPHA / max(len(self._tried) - 1, 2)
+        """Those that beat no guard, with Bonferroni's correction. The tests are two-sided, since
+        one-sided ones passed 7% of simulated runs: a rule's losses are rarer and larger than its
+        gains, so a small sample flatters it."""
+        level = ALPHA / max(len(self._tried) - 1, 2)
         return [
             row
             for row in self.rows.values()

@@ -14,7 +14,7 @@ METHOD = (
     f"Every figure is out of fold: the items are dealt into {FOLDS} folds, with groups kept whole, "
     "and each is decided by the rule as fitted to the others. Intervals are 95%, and cover "
     "whatever any missing replies could have been.",
-    "A rule is chosen only if it is right more often than none, in a paired one-sided test that is "
+    "A rule is chosen only if it is right more often than none, in a paired test that is "
     "corrected for the number of rules. Of those that are, the most accurate is chosen, unless one "
     "with fewer calls is within a point of it. The ceiling is the accuracy of always picking the "
     "right one of the context's answer and the remembered one; only a vote can pass it.",
