@@ -1,12 +1,14 @@
 """Generates text: greedily, or as independent draws at temperature 1."""
 
+import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from os.path import commonprefix
 from threading import Event
 from typing import Any
 
 import torch
-from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
+from transformers import Cache, GenerationConfig, LogitsProcessor, LogitsProcessorList
 
 from grounding_meter_env.calls import Chat, Reply
 from grounding_meter_env.items.types import digest
@@ -111,22 +113,39 @@ class _Chooser(LogitsProcessor):
 
 @torch.inference_mode()
 def _generate(rows: Sequence[_Row], network: Network, chooser: _Chooser) -> None:
+    """What all the prompts open with is computed once, so the padding comes after it."""
     width, model = max(len(row.prompt) for row in rows), network.model
-    pads = [width - len(row.prompt) for row in rows]
-    ids = [[chooser.end] * pad + list(row.prompt) for pad, row in zip(pads, rows, strict=True)]
+    shared = len(commonprefix([row.prompt[:-1] for row in rows])) if len(rows) > 1 else 0
+    ids = torch.full((len(rows), width), chooser.end)
+    unpadded = torch.zeros_like(ids)
+    for index, row in enumerate(rows):
+        places = [*range(shared), *range(width - len(row.prompt) + shared, width)]
+        ids[index, places], unpadded[index, places] = torch.tensor(row.prompt), 1
     # The checkpoint's own settings, such as a repetition penalty, would change what is measured.
     model.generation_config = GenerationConfig(
         max_new_tokens=max(row.limit for row in rows),
         eos_token_id=chooser.end,
         pad_token_id=chooser.end,
     )
-    unpadded = torch.arange(width) >= torch.tensor(pads)[:, None]
+    ids = ids.to(network.device)
     with network.autocast():
+        cached = _cached(model, ids[:, :shared]) if shared else {}
         model.generate(
-            torch.tensor(ids, device=network.device),
-            attention_mask=unpadded.long().to(network.device),
+            ids,
+            attention_mask=unpadded.to(network.device),
             logits_processor=LogitsProcessorList([chooser]),
+            **cached,
         )
+
+
+def _cached(model: Any, opening: torch.Tensor) -> dict[str, Cache]:
+    """The keys and values of equal rows, as an argument of `generate`. Empty if it keeps none."""
+    outputs = model.base_model(opening[:1], use_cache=True).values()
+    if (cache := next((each for each in outputs if isinstance(each, Cache)), None)) is None:
+        return {}
+    cache.batch_repeat_interleave(len(opening))
+    is_renamed = "cache" in inspect.signature(model.forward).parameters  # in transformers 5
+    return {"cache" if is_renamed else "past_key_values": cache}
 
 
 def _reply(rows: Sequence[_Row], vocabulary: Vocabulary) -> Reply:

@@ -119,6 +119,18 @@ def test_half_precision_writes_what_full_precision_does(name, vocabulary):
                 break
 
 
+@pytest.mark.parametrize("name", SHARING)
+def test_a_batch_writes_what_each_prompt_does_alone(name, vocabulary):
+    def logprobs(replies):
+        tokens = (each for reply in replies for each in reply["choices"][0]["logprobs"]["content"])
+        return [each["logprob"] for each in tokens]
+
+    calls = [Chat((user("Say more. " * n),), brief=False, logprobs=True) for n in (1, 3)]
+    parts = Network(model_named(name, vocab_size=len(vocabulary.tokenizer))), vocabulary
+    alone = [send(parts, [call], max_tokens=2)[0] for call in calls]
+    assert logprobs(send(parts, calls, max_tokens=2)) == pytest.approx(logprobs(alone), abs=1e-4)
+
+
 @pytest.mark.parametrize("name", ["llama", "parallel blocks"])
 def test_without_bf16_units_half_precision_weights_are_multiplied_exactly(name, monkeypatch):
     monkeypatch.setattr(linear, "_has_bf16_units", lambda: False)
