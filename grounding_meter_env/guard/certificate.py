@@ -1,4 +1,4 @@
-"""Learn-then-test (Angelopoulos et al., arXiv:2110.01052): how much a guard may answer while the
+"""Learn-then-test (arXiv:2110.01052): how much a guard may answer while the
 error among its answers stays under a limit.
 
 Thresholds on the risk are tested in a fixed order, toward more answers, until one fails. So each

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from itertools import takewhile
 from threading import Event
 from typing import Any
 
@@ -115,7 +115,8 @@ class _Chooser(LogitsProcessor):
 def _generate(rows: Sequence[_Row], network: Network, chooser: _Chooser) -> None:
     """What all the prompts open with is computed once, so the padding comes after it."""
     width, model = max(len(row.prompt) for row in rows), network.model
-    shared = len(commonprefix([row.prompt[:-1] for row in rows])) if len(rows) > 1 else 0
+    columns = zip(*(row.prompt[:-1] for row in rows), strict=False) if len(rows) > 1 else ()
+    shared = len(list(takewhile(lambda tokens: len(set(tokens)) == 1, columns)))
     ids = torch.full((len(rows), width), chooser.end)
     unpadded = torch.zeros_like(ids)
     for index, row in enumerate(rows):

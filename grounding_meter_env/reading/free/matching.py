@@ -37,7 +37,7 @@ def same_answer(one: str, other: str, question: str) -> bool:
         return True
     (first, its), (second, theirs) = _opening(one, question), _opening(other, question)
     if its and theirs:
-        return bool(named(its, [theirs], question) or named(theirs, [its], question))
+        return _is_a_form(its, theirs, question) or _is_a_form(theirs, its, question)
     if short := its or theirs:
         long = second if its else first
         return not DENIAL.search(long) and bool(named(long, [short], question))
@@ -71,6 +71,13 @@ def named(reply: str, short: Sequence[str], question: str) -> list[Mention]:
 
 def is_yes_or_no(answers: Sequence[str]) -> bool:
     return any(answer.lower() in ("yes", "no") for answer in answers)
+
+
+def _is_a_form(short: str, of: str, question: str) -> bool:
+    """With no other name or number beside it: "West Virginia" is no form of "Virginia"."""
+    found = named(short, [of], question)
+    said = " ".join([question, *(short[each.start : each.end] for each in found)])
+    return bool(found) and has_the_facts(said, short)
 
 
 def _opening(reply: str, question: str) -> tuple[str, str | None]:
