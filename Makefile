@@ -24,8 +24,9 @@ demo: .venv/.product
 	$(BIN)/grounding-meter run
 
 # A worker for each core and a thread for each worker: more threads only spin against each other.
+# The tests start Python hundreds of times, so bytecode is kept even where an image turns that off.
 test: .venv/.tools .venv-prime/.product
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 		$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/.tools
