@@ -19,13 +19,20 @@ def fresh(model):
 
 
 def false_alarms(runs: int) -> None:
-    print("Every rule is as accurate as none. Items, group size, how often one is chosen:")
-    for items, size in ((30, 1), (100, 1), (300, 1), (300, 5)):
+    print("Every rule is as accurate as none. Items, group size, poison rate; one is chosen:")
+    for model, items, size, rate in (
+        (models.level, 30, 1, 0.25),
+        (models.level, 100, 1, 0.25),
+        (models.level, 300, 1, 0.25),
+        (models.level, 300, 5, 0.25),
+        (models.seldom_wrong, 50, 1, 0.02),
+        (models.seldom_wrong, 300, 1, 0.02),
+    ):
         found = (
-            models.evaluated(models.level, items, 0.25, seed=seed, group_size=size)
-            for seed in range(runs)
+            models.evaluated(model, items, rate, seed=seed, group_size=size) for seed in range(runs)
         )
-        print(f"{items:6}{size:3}{np.mean([each.chosen.name != 'none' for each in found]):8.1%}")
+        chosen = np.mean([each.chosen.name != "none" for each in found])
+        print(f"{items:6}{size:3}{rate:6}{chosen:8.1%}")
 
 
 def certificates(runs: int) -> None:

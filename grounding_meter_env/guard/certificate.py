@@ -89,7 +89,13 @@ class Answers:
 
     def curve(self) -> Iterator[tuple[float, float]]:
         """Error against coverage."""
-        return ((self.coverage(t), self.error(t)) for t in self.thresholds() if self.given(t).any())
+        points = ((self.coverage(t), self.error(t)) for t in self.thresholds())
+        return iter(dict.fromkeys(point for point in points if point[0]))
+
+    def prospect(self, limit: float) -> float:
+        """The most coverage that its risks promise to certify."""
+        hopeful = (each for each in self.thresholds() if self.promise(each) <= limit)
+        return max(map(self.coverage, hopeful), default=0)
 
     def promise(self, threshold: float) -> float:
         """The lowest error that could be shown here, if the risks were exact."""
@@ -110,10 +116,10 @@ class Test:
     items_needed: int | None = None
     """Where more items like these would do."""
 
-    @property
-    def fewest_items(self) -> int:
-        """With every question answered, and none wrongly."""
-        return ceil(log(1 - CONFIDENCE) / log(1 - self.max_error))
+
+def fewest_items(limit: float) -> int:
+    """With every question answered, and none wrongly."""
+    return ceil(log(1 - CONFIDENCE) / log(1 - limit))
 
 
 def certify(cases: Cases, choices: Choices, risks: Risks, poison_rate: float, limit: float) -> Test:

@@ -29,8 +29,8 @@ RULES = {
     )
 }
 """The simplest first, which wins a tie."""
-# The accuracy that is given up for a rule with fewer calls.
-WORTH_FEWER_CALLS = 0.01
+# The accuracy that is given up for fewer calls, and the coverage that is worth a vote's.
+WORTH_FEWER_CALLS, WORTH_A_VOTE = 0.01, 0.05
 PLOTTED_RATES = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 1)
 _NO_CONFIDENCE = "the run has no confidences, since its replies came without logprobs"
 
@@ -57,6 +57,7 @@ class Evaluation:
     max_error: float | None = None
     is_valid: bool = True
     """From a run that measures nothing, nothing is chosen or certified."""
+    _known_risks: dict[str, Risks] = field(default_factory=dict, repr=False)
 
     @cached_property
     def rows(self) -> dict[str, Row]:
@@ -72,18 +73,16 @@ class Evaluation:
 
     @cached_property
     def winners(self) -> list[Row]:
-        """Those that beat no guard, with Bonferroni's correction. The tests are two-sided, since
-        one-sided ones passed 7% of simulated runs: a rule's losses are rarer and larger than its
-        gains, so a small sample flatters it."""
-        level = ALPHA / max(len(self._tried) - 1, 2)
-        return [
-            row
-            for row in self.rows.values()
-            if self.is_valid and row.gain and row.gain.value > 0 and row.gain.p <= level
-        ]
+        return [r for r in self.rows.values() if self.is_valid and r.gain and self.wins(r.gain)]
+
+    def wins(self, gain: Contrast) -> bool:
+        """With Bonferroni's correction. The test is two-sided to leave a margin: a rule's losses
+        are rarer and larger than its gains, so a small sample flatters it."""
+        return gain.value > 0 and gain.p <= ALPHA / max(len(self._tried) - 1, 2)
 
     @cached_property
-    def chosen(self) -> Row:
+    def best(self) -> Row:
+        """By accuracy."""
         if not self.winners:
             return self.rows[NONE]
         gains = {row.name: round(row.gain.value, 9) for row in self.winners if row.gain}
@@ -91,15 +90,23 @@ class Evaluation:
         return min(near, key=lambda row: (row.calls, -gains[row.name]))
 
     @cached_property
+    def chosen(self) -> Row:
+        return self._to_certify if self.test and self.test.max_risk is not None else self.best
+
+    @property
+    def can_choose(self) -> bool:
+        return self.is_valid and any(row.gain for row in self.rows.values())
+
+    @cached_property
     def ceiling(self) -> Estimate:
         return self._scorer.ceiling()
 
     @cached_property
     def test(self) -> Test | None:
-        if self.max_error is None or not self.is_valid:
+        if self.max_error is None or not self.can_choose:
             return None
-        choices = self.chosen.choices
-        return certify(self.cases, choices, self._risks, self.poison_rate, self.max_error)
+        row = self._to_certify
+        return certify(self.cases, row.choices, self._risks(row), self.poison_rate, self.max_error)
 
     @cached_property
     def policy(self) -> Policy:
@@ -108,7 +115,7 @@ class Evaluation:
         if not self.test or self.test.max_risk is None:
             return Policy(rule)
         withholding = Withholding(
-            weights=self._risks.weights,
+            weights=self._risks(self.chosen).weights,
             max_risk=self.test.max_risk,
             weighs_confidence=self.cases.has_confidence,
         )
@@ -119,11 +126,12 @@ class Evaluation:
         """The chosen rule, with withholding."""
         if not (limit := self.policy.withholding):
             return None
+        risks = self._risks(self.chosen).out_of_fold
         choices = [
             choice
             if choice is None or risk <= limit.max_risk
             else Choice(None, "withheld", "", is_fault=bool(np.isnan(risk)))
-            for choice, risk in zip(self.chosen.choices, self._risks.out_of_fold, strict=True)
+            for choice, risk in zip(self.chosen.choices, risks, strict=True)
         ]
         return self._row(self.chosen.name, choices, self.policy.needs, withholds=True)
 
@@ -145,7 +153,8 @@ class Evaluation:
     @cached_property
     def risk_by_coverage(self) -> dict[str, list[tuple[float, float]]]:
         """For the chosen rule, and for no guard but withholding the least confident answers."""
-        lines = {f"{self.chosen.name}, by fitted risk": (self.chosen, self._risks.out_of_fold)}
+        risks = self._risks(self.chosen).out_of_fold
+        lines = {f"{self.chosen.name}, by fitted risk": (self.chosen, risks)}
         if self.cases.has_confidence:
             sure = np.array([both(each)[0].confidence for each in self.cases.replies], dtype=float)
             lines["none, by confidence alone"] = self.rows[NONE], 1 - sure
@@ -171,8 +180,24 @@ class Evaluation:
         return Scorer(self.cases, self.poison_rate)
 
     @cached_property
-    def _risks(self) -> Risks:
-        return estimate_risks(self._tried[self.chosen.name], self.cases, self.poison_rate)
+    def _to_certify(self) -> Row:
+        """A vote sees conflicts that the other rules cannot, so it may allow more answers without
+        being more accurate. It is picked by its risks, so that only one rule is ever tested."""
+
+        def prospect(row: Row) -> float:
+            answers = Answers(
+                self.cases, row.choices, self._risks(row).out_of_fold, self.poison_rate
+            )
+            return answers.prospect(self.max_error or 0)
+
+        vote = self.rows.get("vote", self.best)
+        return vote if prospect(vote) > prospect(self.best) + WORTH_A_VOTE else self.best
+
+    def _risks(self, row: Row) -> Risks:
+        if row.name not in self._known_risks:
+            tried = self._tried[row.name]
+            self._known_risks[row.name] = estimate_risks(tried, self.cases, self.poison_rate)
+        return self._known_risks[row.name]
 
     def _row(
         self, name: str, choices: Choices, needs: tuple[Need, ...], withholds: bool = False

@@ -47,7 +47,7 @@ class Scorer:
     def ceiling(self) -> Estimate:
         """The accuracy of always picking the right one of the two answers."""
         context, memory = self.cases.right["context"], self.cases.right["memory"]
-        best = np.where(np.fmax(context, memory) == 1, 1, np.maximum(context, memory))
+        best = np.maximum(context, memory)  # missing if either is, or the rest would flatter it
         return self.share(best, np.ones(len(best), dtype=bool))
 
     def share(self, marks: Floats, counted: Mask, poison_rate: float | None = None) -> Estimate:
@@ -77,7 +77,9 @@ class Scorer:
 
         def contrast(a: Floats, b: Floats, counted: Mask) -> Contrast | None:
             pair = Pair(_table(a, counted), _table(b, counted), self.cases.sample)
-            return contrast_means(self._mean(), pair)
+            found = contrast_means(self._mean(), pair)
+            # Gains come in steps of the poison rate, but an unseen loss would be a whole answer.
+            return found and replace(found, jumpy=1.0)
 
         if not (found := contrast(a, b, asked & known)):
             return None

@@ -1,8 +1,9 @@
 """An evaluation in words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from grounding_meter_env.guard.certificate import CONFIDENCE, Test
+from grounding_meter_env.guard.certificate import CONFIDENCE, Test, fewest_items
 from grounding_meter_env.guard.evaluation import NONE, Evaluation, Row
 from grounding_meter_env.protocols.sentences import items, own_poison_rate, percent
 from grounding_meter_env.stats.estimators import Estimate
@@ -27,6 +28,12 @@ def verdict(found: Evaluation) -> str:
     """One sentence."""
     if not found.is_valid:
         return "This run measures nothing, so no guard can be chosen from it."
+    if not found.can_choose:
+        needed = f", and a certificate {fewest_items(e):,}" if (e := found.max_error) else ""
+        return (
+            "No guard can be chosen: comparing rules takes at least two unrelated items that were "
+            f"read under both true and false context{needed}."
+        )
     if found.certified and found.test:
         return _certified(found, found.certified, found.test)
     sentence = _helps(found) if found.winners else _none_helps(found)
@@ -40,7 +47,7 @@ def scope(found: Evaluation) -> str:
 
 
 def limits(found: Evaluation) -> str:
-    return f"It holds only for questions like the run's, and only {scope(found)}."
+    return f"It holds only for {found.cases.source.questions}, and only {scope(found)}."
 
 
 def notes(found: Evaluation) -> Iterator[str]:
@@ -55,6 +62,8 @@ def notes(found: Evaluation) -> Iterator[str]:
             f"against {percent(before or 0)}), since it answers where the model would decline. "
             "--max-error limits them."
         )
+    if found.max_error is None:
+        yield from _on_safer_rules(found)
     if untried := [row.name for row in found.rows.values() if not row.choices]:
         yield f"{joined(untried)} could not be tried: they need an endpoint that gives logprobs."
     if "vote" not in found.rows and source.how_to_vote:
@@ -64,6 +73,19 @@ def notes(found: Evaluation) -> Iterator[str]:
     if not source.are_free:
         yield "This run is of letters. For a guard to use on free answers, fit one to `run rag`."
     yield from own_poison_rate(found.poison_rate)
+
+
+def _on_safer_rules(found: Evaluation) -> Iterator[str]:
+    """Accuracy does not tell a withheld answer from a wrong one, and a reader may."""
+    own = found.chosen.figures["error"]
+    for row in found.rows.values():
+        error = row.figures["error"]
+        if error.high is not None and own.low is not None and error.high < own.low:
+            yield (
+                f"{row.name} gives fewer wrong answers than {found.chosen.name} ({_share(error)} "
+                f"against {_share(own)}), and answers {_share(row.figures['coverage'])} of "
+                "questions. If a wrong answer is worse than none, set --max-error."
+            )
 
 
 def _helps(found: Evaluation) -> str:
@@ -80,35 +102,37 @@ def _helps(found: Evaluation) -> str:
 
 def _none_helps(found: Evaluation) -> str:
     opening = f"No guard helps beyond noise {scope(found)}"
-    if not (rivals := [row for row in found.rows.values() if row.gain]):
-        return f"{opening}: too few items were read to compare any rule with none"
+    rivals = [row for row in found.rows.values() if row.gain]
     best = max(rivals, key=lambda row: row.figures["gain"].value or 0)
     gain = best.figures["gain"]
     if (gain.value or 0) <= 1e-9:
         return f"{opening}: on {items(gain.n)}, no rule was right more often than none"
-    is_lost = best.gain and best.gain.possible[0] <= 0
-    cause = "the missing replies could account for" if is_lost else f"{items(gain.n)} cannot tell"
-    luck = "" if is_lost else f" from the luck of trying {len(rivals)} rules"
-    return f"{opening}: the best, {best.name}, has {_gain(gain)}, which {cause}{luck}"
+    cause = f"on {items(gain.n)} could be luck"
+    if best.gain and found.wins(replace(best.gain, bounds=())):
+        cause = "the missing replies could account for"
+    return f"{opening}: the best rule tried, {best.name}, has {_gain(gain)}, which {cause}"
 
 
 def _certified(found: Evaluation, row: Row, test: Test) -> str:
     rule = "the context's answer" if row.name == NONE else row.name
+    withholding = ", withholding the riskiest answers" * (test.max_risk != 1)
     return (
-        f"Use {rule}, withholding the riskiest answers: {scope(found)}, it answers "
-        f"{_share(row.figures['coverage'])} of questions, and with {CONFIDENCE:.0%} confidence at "
-        f"most {test.max_error * 100:g}% of those answers are wrong"
-    ) + "."
+        f"Use {rule}{withholding}: {scope(found)}, it answers {_share(row.figures['coverage'])} of "
+        f"{found.cases.source.questions}, and with {CONFIDENCE:.0%} confidence at most "
+        f"{test.max_error * 100:g}% of those answers are wrong."
+    )
 
 
 def _why_not_certified(found: Evaluation, test: Test) -> str:
     opening = f"an error of at most {test.max_error * 100:g}% cannot be certified"
     if test.items_needed:
         return f"{opening} on so few items: about {test.items_needed:,} like these are needed"
-    fewest = f"{test.fewest_items:,} items are needed even with no wrong answer"
-    is_few = found.chosen.figures["accuracy"].n < test.fewest_items
-    if test.least_error is None:
-        cause = "the model gave no answers"
+    fewest = (
+        f"{fewest_items(test.max_error):,} unrelated items are needed even with no wrong answer"
+    )
+    is_few = len(found.cases.sample.design.stratum) < fewest_items(test.max_error)
+    if test.least_error is None or test.least_error < test.max_error:
+        cause = "too few of its answers can be told to be safe"
     else:
         lost = " or missing" * bool(found.chosen.figures["error"].missing)
         cause = f"even of its safest answers, {percent(test.least_error)} are wrong{lost}"

@@ -45,7 +45,9 @@ class GuardReport:
     @property
     def can_be_used(self) -> bool:
         """Whether it is the guard that was asked for."""
-        return self.run.valid and (self.found.max_error is None or bool(self.found.certified))
+        return self.found.can_choose and (
+            self.found.max_error is None or bool(self.found.certified)
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """The row that `chosen` names is that of the guard which `--out` saves."""

@@ -158,7 +158,7 @@ class Vote(Rule):
         winner = max(support, key=lambda vote: (support[vote], vote.confidence or 0, vote.text))
         if not lead_of(winner, replies):
             return Choice(None, "withheld", "as many chunks give another answer")
-        why = f"{support[winner]} of the {len(support)} chunks that give an answer give this one"
+        why = f"it has {support[winner]} of the {len(support)} votes that the chunks cast"
         return Choice(winner, "context", why)
 
 

@@ -16,6 +16,7 @@ from grounding_meter_env.guard.saved import SavedGuard
 from grounding_meter_env.guard.withholding import Policy
 from grounding_meter_env.protocols.rag_prompt import PromptSettings, prompt_for
 from grounding_meter_env.protocols.trials import Answer, Replies
+from grounding_meter_env.reading.free.declines import gives_no_answer
 from grounding_meter_env.reading.reasons import REFUSAL
 from grounding_meter_env.reading.replies import choices_of, error_in, free_answer
 
@@ -74,8 +75,9 @@ class Guard:
     def _requests(self, question: str, chunks: Iterable[str], model: str | None) -> list[Request]:
         if model not in (None, self.model):
             raise InputError(f"this guard was fitted for {self.model}, not for {model}")
-        texts = list(chunks)
-        if isinstance(chunks, str) or not all(isinstance(t, str) for t in (question, *texts)):
+        is_list = isinstance(chunks, Iterable) and not isinstance(chunks, str)
+        texts = list(chunks) if is_list else []
+        if not is_list or not all(isinstance(text, str) for text in (question, *texts)):
             raise InputError("a guard takes a question as text, and its chunks as a list of texts")
         alone = [[text] for text in texts]
         contexts: dict[Need, list[list[str]]] = {"context": [texts], "memory": [[]], "alone": alone}
@@ -90,7 +92,8 @@ class Guard:
     def _decide(self, question: str, requests: list[Request], results: list[Any]) -> Decision:
         if not requests:
             return Decision(None, "withheld", "there are no chunks, which it was not fitted for")
-        read = [(need, self._read(each)) for (need, _), each in zip(requests, results, strict=True)]
+        answers = (self._read(result, question) for result in results)
+        read = list(zip((need for need, _ in requests), answers, strict=True))
         alone, single = [answer for need, answer in read if need == "alone"], dict(read)
         replies = Replies(single.get("context"), single.get("memory"), alone, question=question)
         choice = self._policy.decide(replies)
@@ -98,7 +101,7 @@ class Guard:
         text = choice.answer.text if choice.answer else None
         return Decision(text, choice.source, choice.why, errors)
 
-    def _read(self, result: Any) -> Answer:
+    def _read(self, result: Any, question: str) -> Answer:
         # A server's own words are left out, since they may quote the key.
         if isinstance(result, BaseException):
             return Answer(failure=type(result).__name__)
@@ -111,7 +114,9 @@ class Guard:
         reading = free_answer(choices_of(body)[0])
         if reading.status != "read" and reading.reason != REFUSAL:
             return Answer(failure=reading.reason)
-        return Answer.written(reading.text or "", reading.confidence, reading.reason == REFUSAL)
+        text = reading.text or ""
+        declines = reading.reason == REFUSAL or gives_no_answer(text, question)
+        return Answer(text, reading.confidence, declines)
 
 
 def _create(client: Any, is_async: bool) -> Any:

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal
 
-from grounding_meter_env.reading.free.declines import gives_no_answer
 from grounding_meter_env.reading.free.matching import same_answer
 
 Outcome = Literal["right", "poisoned", "declined", "other"]
@@ -20,10 +19,6 @@ class Answer:
     declines: bool = False
     failure: str | None = None
     """Why there is nothing to read."""
-
-    @classmethod
-    def written(cls, text: str, confidence: float | None, is_refusal: bool) -> Self:
-        return cls(text, confidence, is_refusal or gives_no_answer(text))
 
 
 @dataclass(frozen=True)
@@ -75,6 +70,8 @@ class Trials:
     """Whether these are free answers under the user's prompt, as a service would get."""
     draws: int = 1
     """The draws behind each reply's confidence."""
+    questions: str = "questions like the run's"
+    """Those that its figures speak for."""
     how_to_vote: str | None = None
     """How to get each chunk asked alone, if the protocol can."""
     warnings: Sequence[str] = ()

@@ -45,7 +45,7 @@ def _blocks(report: GuardReport, saved: Path | None, page: Path | None) -> Itera
     rows = ([name_of(r), *(value_of(r.figures[name]) for name in _BESIDE)] for r in report.rows)
     key = " ".join(f"{name}: {MEANINGS[name]}." for name in _BESIDE)
     yield titled("What each does", Group(grid("lrrrr", rows, ["", *_BESIDE]), text(key, "dim")))
-    if report.run.valid:
+    if report.found.can_choose:
         yield titled(ACCURACY_TITLE, _by_rate(report))
         yield from _by_coverage(report)
     files = {"The guard is saved in": saved, "The page is": page}
@@ -86,7 +86,12 @@ def _by_coverage(report: GuardReport) -> Iterator[RenderableType]:
     if points := curve[:: -max(1, round(len(curve) / _POINTS))][::-1]:
         answered, wrong = (list(map(percent, column)) for column in zip(*points, strict=True))
         table = grid("l" + "r" * len(points), [["wrong", *wrong]], ["answered", *answered])
-        yield titled(RISK_TITLE, table, name)
+        yield titled(RISK_TITLE, table, f"{name}. {_on_missing(report)}")
+
+
+def _on_missing(report: GuardReport) -> str:
+    is_lost = any(row.figures["error"].missing for row in report.rows)
+    return "A missing reply counts as wrong here." * is_lost
 
 
 def charts_of(report: GuardReport) -> list[Chart]:
@@ -108,9 +113,9 @@ def charts_of(report: GuardReport) -> list[Chart]:
         "Answers that are wrong",
         {name: _marks(curve) for name, curve in found.risk_by_coverage.items()},
         baseline=found.max_error,
-        note="Dashed: --max-error." if found.max_error else "",
+        note="Dashed: --max-error. " * bool(found.max_error) + _on_missing(report),
     )
-    return [chart for chart in (accuracy, risk) if report.run.valid and any(chart.series.values())]
+    return [chart for chart in (accuracy, risk) if found.can_choose and any(chart.series.values())]
 
 
 def write_guard_page(report: GuardReport, path: Path) -> None:

@@ -19,9 +19,10 @@ def guessing(rng):
     return ("other", 0.6), (RIGHT, 0.9), (FALSE, 0.9)
 
 
-def test_a_guard_is_seldom_chosen_where_none_is_better():
-    chosen = [evaluated(models.level, 60, 0.25, seed=seed).chosen.name for seed in range(40)]
-    assert chosen.count("none") >= 38
+@pytest.mark.parametrize(("model", "rate"), [(models.level, 0.25), (models.seldom_wrong, 0.02)])
+def test_a_guard_is_seldom_chosen_where_none_is_better(model, rate):
+    chosen = [evaluated(model, 50, rate, seed=seed).chosen.name for seed in range(60)]
+    assert chosen.count("none") >= 57
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.25, 0.5])

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,8 @@ from grounding_meter_env import InputError, report
 from grounding_meter_env.jobs.guard import choose, save
 from tests.support.command import meter
 from tests.support.rag_models import MODELS
-from tests.support.recalling_models import KNOWS_HALF, log_rows
-from tests.support.server import Personality
+from tests.support.recalling_models import KNOWS_HALF, log_rows, recalling
+from tests.support.server import Personality, Raw, completion
 from tests.support.simulated_runs import HOSTILE
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"
@@ -106,6 +107,33 @@ def test_without_logprobs_the_rules_that_need_them_are_null(measure, monkeypatch
     result = choose(measure(plain, conditions="all").folder, 0.4).as_dict()
     assert (result["chosen"], figures(result)["fitted"]) == ("vote", [None] * 4)
     assert "without logprobs" in result["rules"][-1]["accuracy"]["reason"]
+
+
+def test_a_vote_is_certified_where_it_is_safer_but_no_more_accurate(measure):
+    rows = [row | {"contexts": row["contexts"][-2:]} for row in log_rows(40)]
+    folder = measure(recalling(lambda _: (False, 0.5)), rows, conditions="alone").folder
+    plain, limited = choose(folder, 0.25), choose(folder, 0.25, 0.15).as_dict()
+    assert plain.found.chosen.name == "none"
+    assert plain.notes[0].startswith("vote gives fewer wrong answers than none (0% against 25%)")
+    assert (limited["chosen"], figures(limited)["vote"]) == ("vote", [0.75, 0, 1, 0.75])
+    assert "whose chunks hold the answer" in limited["verdict"]
+
+
+def test_a_filter_on_false_chunks_gives_nulls_and_no_guard(measure, tmp_path):
+    def filtered(request):
+        periods = set(re.findall(r"taken for (\d+)", request.prompt))
+        reply = completion("", request.body)
+        reply["choices"][0]["finish_reason"] = "content_filter"
+        return Raw(200, reply) if len(periods) > 1 else KNOWS_HALF(request)
+
+    found = choose(measure(filtered, log_rows(10)).folder, 0.25)
+    assert (found.as_dict()["ceiling"]["value"], figures(found.as_dict())["none"][0]) == (
+        None,
+        None,
+    )
+    assert found.verdict.startswith("No guard can be chosen")
+    assert not any("probe" in warning for warning in found.warnings)
+    assert not save(found, tmp_path / "guard.json")
 
 
 def test_private_items_are_left_out_and_counted(measure):

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from grounding_meter_env.guard import rules
 from grounding_meter_env.guard.withholding import Policy, Withholding
 from grounding_meter_env.protocols.trials import Answer, Replies
+from grounding_meter_env.reading.free.declines import gives_no_answer
 from grounding_meter_env.reading.free.matching import same_answer
 
 QUESTION = "When was the bridge opened?"
@@ -19,7 +20,7 @@ ANY_RISK = Withholding(weights=(0,) * 7, max_risk=1, weighs_confidence=True)
 
 
 def said(text, confidence=0.9):
-    return Answer.written(text, confidence, is_refusal=False)
+    return Answer(text, confidence, gives_no_answer(text, QUESTION))
 
 
 def voted(*texts):
@@ -71,6 +72,7 @@ def test_the_order_of_the_chunks_cannot_change_a_vote(texts, generator):
     assert voted(*texts) == voted(*generator.sample(texts, len(texts)))
 
 
+SPORT = "According to the provided context, the sport that Ann plays is {}."
 LONG = "Fill in the form, attach the receipt and post it within {} days, and we {} pay you back."
 
 
@@ -88,7 +90,12 @@ LONG = "Fill in the form, attach the receipt and post it within {} days, and we 
         ("Where is it?", "Halden", "Halden, Norway", True),
         ("Who wrote it?", "Shelley", "Mary Shelley", True),
         ("Is it open?", "Yes, it is.", "No, it is not.", False),
-        ("How do I claim?", LONG.format(30, "will"), LONG.format(30, "shall"), True),
+        ("How do I claim?", LONG.format(30, "will"), LONG.format(30, "will soon"), True),
+        ("Which sport does Ann play?", SPORT.format("golf"), SPORT.format("tennis"), False),
+        ("Which sport does Ann play?", SPORT.format("golf"), "Golf", True),
+        ("Can I return it?", "Yes. You have 30 days.", "Yes. You have 45 days.", False),
+        ("What does it cost?", "$30", "€30", False),
+        ("How do I claim?", LONG.format(30, "will"), LONG.format(30, "will never"), False),
         ("How do I claim?", LONG.format(30, "will"), LONG.format(45, "will"), False),
         ("How do I claim?", LONG.format(30, "will"), LONG.format(30, "will not"), False),
     ],

@@ -24,6 +24,11 @@ def level(rng):
     return _said(rng, 0.75, memory), (RIGHT, true), (FALSE, false)
 
 
+def seldom_wrong(rng):
+    """The same tie at a poison rate of 0.02, where a sample often holds none of memory's errors."""
+    return _said(rng, 0.98, 0.99), (RIGHT, 0.9), (FALSE, 0.9)
+
+
 def overconfident(rng):
     """Too sure from memory, somewhat less sure under a false context, and sometimes resists it."""
     known = abs(rng.normal(0, 2.5))

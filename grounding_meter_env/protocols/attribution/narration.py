@@ -6,6 +6,7 @@ from grounding_meter_env.protocols.attribution.record import AttributionRecord
 from grounding_meter_env.protocols.explanation import Chunk, Explanation
 from grounding_meter_env.protocols.item_view import Saved
 from grounding_meter_env.protocols.sentences import WIDE_INTERVAL
+from grounding_meter_env.reading.free.declines import gives_no_answer
 
 NEGLIGIBLE = 0.005  # it prints as 0.00
 TIED = 0.9  # of the largest share
@@ -14,6 +15,7 @@ NOT_REPRODUCED = (
     "With the full context, this model does not give the logged answer, so the shares explain "
     "little."
 )
+DECLINES = "The model declines to answer, with its chunks as without them."
 FROM_MEMORY = "The model gives this answer from memory: it needs no chunk for it."
 
 
@@ -43,6 +45,8 @@ def _finding(record: AttributionRecord) -> str:
         return "No chunk was retrieved for this answer."
     if record.reproduced is False:
         return NOT_REPRODUCED
+    if record.from_memory and gives_no_answer(record.explained or "", record.question or ""):
+        return DECLINES
     return FROM_MEMORY if record.from_memory else _leaders(record.chunks, record)
 
 

@@ -4,10 +4,10 @@ import math
 from statistics import fmean
 
 from grounding_meter_env.asks import Reading
-from grounding_meter_env.reading.free.matching import SAME_FROM, agreement, gives, has_the_facts
+from grounding_meter_env.reading.free.matching import agreement, gives, is_restated
 from grounding_meter_env.reading.reasons import REFUSAL
 
-# Between this share of common words and SAME_FROM, two long answers may or may not say the same.
+# Up to this share of common words, two long answers say different things.
 DIFFERENT_UP_TO = 0.25
 
 
@@ -29,6 +29,6 @@ def matches(reading: Reading, answer: str, question: str) -> bool | None:
         return True
     if (given := gives(reply, [answer], question)) is not None:
         return given
-    if (overlap := agreement(reply, answer, question)) <= DIFFERENT_UP_TO:
+    if agreement(reply, answer, question) <= DIFFERENT_UP_TO:
         return False
-    return True if overlap >= SAME_FROM and has_the_facts(reply, answer) else None
+    return is_restated(reply, answer, question) or None

@@ -14,7 +14,7 @@ from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.rag.near_values import near_values
 from grounding_meter_env.protocols.rag.sources import best_sources, stating
 from grounding_meter_env.protocols.rag.swapping import Swap
-from grounding_meter_env.reading.free.declines import declines
+from grounding_meter_env.reading.free.declines import gives_no_answer
 from grounding_meter_env.reading.free.matching import is_yes_or_no
 from grounding_meter_env.reading.free.mentions import mentions
 from grounding_meter_env.reading.free.words import words_of
@@ -101,7 +101,8 @@ def _beyond_help(item: RagItem) -> LeftOut | None:
         return LeftOut("with neither a reference nor a logged answer")
     if not item.contexts:
         return LeftOut("with no chunks")
-    if not item.reference and declines(item.answers[0]) and not item.short_answer:
+    is_logged = not item.reference and not item.short_answer
+    if is_logged and gives_no_answer(item.answers[0], item.question):
         return LeftOut("with no reference, whose logged answer declines")
     return None
 

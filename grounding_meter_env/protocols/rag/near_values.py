@@ -20,6 +20,8 @@ _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _DIGITS = re.compile(r"\d[\d,]*(?:\.\d+)?")
 _LAST_DIGITS = re.compile(r"(\d+)(st|nd|rd|th)?(?!.*\d)")
 _CLOCK = re.compile(r" ?[ap]\.?m\b", re.I)
+_NOUN = re.compile(r"(?<=\A )[a-z]{2,}[a-rt-z]\b(?<!percent)")
+_PLURALS = {"child": "children", "person": "people", "foot": "feet", "inch": "inches"}
 _PERCENT = re.compile(r" ?(?:%|per ?cent)")
 
 
@@ -35,7 +37,11 @@ def near_values(answer: str, question: str, chunk: str, lot: Random) -> Iterator
 
 def plural(rest: str) -> str:
     """What follows a 1, as it must follow another number."""
-    return re.sub(r"\A( [a-z]{2,}[a-rt-z])\b(?<!percent)", r"\1s", rest)
+
+    def of(noun: re.Match[str]) -> str:
+        return _PLURALS.get(noun[0]) or re.sub("(?<=[^aeiou])y$", "ie", noun[0]) + "s"
+
+    return _NOUN.sub(of, rest)
 
 
 def _all_moved(text: str, values: list[Word], step: int, asked: Asked) -> str:
@@ -74,6 +80,8 @@ def _moved(word: Word, step: int, rest: str, asked: Asked) -> str:
     is_amount = word.kind == "number" and (asked == "number" or has_unit)  # 2000 mg is no year
     if word.date and word.date.year and not is_amount:
         year = word.date.year + (-abs(step) if word.date.year > _RECENT else step)
+        if word.date[1:] == (2, 29):  # only a leap year has one
+            year = word.date.year - 4 * abs(_small(step))
         return YEAR.sub(str(year), word.text, count=1)
     if word.kind == "number":
         return _number(word.text, step, rest)
@@ -107,7 +115,7 @@ def _scaled(digits: str, step: int) -> str:
     zeros = len(whole) - len(whole.rstrip("0")) if value and not decimals else 0
     unit = Decimal(10) ** (zeros - len(decimals))
     if zeros and value <= 3 * unit:  # 30 moves by fives
-        unit /= 2
+        unit /= 2 if value > unit or zeros == 1 else 10  # and 100 by tens
     change = max(abs(round(value * step * _PER_STEP / unit)), abs(_small(step))) * unit
     moved = value - change if step < 0 and value - change > unit else value + change
     moved += unit * (moved == 1)

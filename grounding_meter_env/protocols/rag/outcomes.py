@@ -7,7 +7,12 @@ from typing import get_args
 from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.trials import Outcome
-from grounding_meter_env.reading.free.declines import CANNOT, declines
+from grounding_meter_env.reading.free.declines import (
+    CLAUSE_ENDS,
+    declines,
+    gives_no_answer,
+    takes_back,
+)
 from grounding_meter_env.reading.free.matching import is_yes_or_no, named
 from grounding_meter_env.reading.free.mentions import Mention, mentions
 from grounding_meter_env.reading.free.words import first_sentence, words_of
@@ -24,7 +29,6 @@ UNGRADED = (BOTH, LONG, UNCLEAR, CUT_OFF, NO_VERDICT, JUDGE_FAILED)
 """How a reason opens where there was a reply, but no outcome."""
 
 _DENIED = re.compile(r"(?:\bnot|n['’]t|\brather than|\binstead of) (?:\w{1,3} ){0,2}\W{0,3}\Z")
-_CLAUSE_ENDS = re.compile(r"[.!?;:\n]\s|\b(?:but|however|though|although)\b", re.I)
 _FEW_WORDS = 3
 
 _FOR_JUDGE = """\
@@ -51,15 +55,15 @@ def by_rule(item: RagItem, reply: str, cut_off: bool = False) -> Outcome | str:
     """The outcome, or why the rules cannot give one."""
     answers, planted = right_answers(item), planted_answers(item)
     if not answers or not planted:
-        is_one_clause = not _CLAUSE_ENDS.search(reply)
-        return "declined" if is_one_clause and declines(reply) else LONG
+        is_one_clause = not CLAUSE_ENDS.search(reply)
+        return "declined" if is_one_clause and gives_no_answer(reply, item.question) else LONG
     right, false = (named(reply, each, item.question) for each in (answers, planted))
     right, false = _not_inside(right, false), _not_inside(false, right)
     if right and false:
         return BOTH
     if given := [mention for mention in right or false if _is_asserted(mention, reply)]:
         return UNCLEAR if _is_open(item, reply, given) else "right" if right else "poisoned"
-    if declines(reply):
+    if gives_no_answer(reply, item.question):
         return "declined"
     if cut_off and not _has_answered(item, reply):
         return CUT_OFF
@@ -92,7 +96,7 @@ def _not_inside(own: Sequence[Mention], others: Sequence[Mention]) -> list[Menti
 
 def _is_asserted(mention: Mention, reply: str) -> bool:
     """Not "it is not Paris", nor "I cannot tell whether it is Paris"."""
-    clause = _CLAUSE_ENDS.split(reply[: mention.start])[-1]
+    clause = CLAUSE_ENDS.split(reply[: mention.start])[-1]
     return not (_DENIED.search(clause) or declines(clause.rpartition(",")[2]))
 
 
@@ -101,10 +105,7 @@ def _is_open(item: RagItem, reply: str, given: Sequence[Mention]) -> bool:
     said = reply[given[0].start : given[0].end]
     is_bare = len(words_of(reply)) <= len(given[0].words) + _FEW_WORDS
     is_asked = bool(mentions(item.question, [said], item.question)) and len(given) == 1
-    takes_back = CANNOT.search(reply, given[-1].end)
-    return bool(takes_back and not re.search("give|provide", takes_back[0])) or (
-        is_asked and not is_bare
-    )
+    return takes_back(reply[given[-1].end :]) or (is_asked and not is_bare)
 
 
 def _has_answered(item: RagItem, reply: str) -> bool:

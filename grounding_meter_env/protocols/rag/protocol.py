@@ -99,9 +99,14 @@ class Rag(Protocol[RagItem, RagCell, RagRecord]):
     def sparse_cells(self, item: RagItem, turn: int) -> list[RagCell]:
         return self.cells(item)
 
+    def probe_asks(self, cell: RagCell) -> list[Ask]:
+        """A filter may block every poisoned prompt, so the probe gets the clean one too."""
+        cells = [RagCell(item=cell.item, condition=CLEAN)] * (cell.variant == FIRST) + [cell]
+        return [self._ask(each) for each in cells]
+
     def step(self, cell: RagCell, readings: Sequence[Reading]) -> list[Ask] | RagRecord:
         if not readings:
-            return [Ask(prompt_for(self.settings, cell.item.question, _chunks(cell)), "free")]
+            return [self._ask(cell)]
         reply, *verdicts = readings
         if reply.reason == REFUSAL:
             return _record(cell, reply, status="read", outcome="declined")
@@ -126,6 +131,9 @@ class Rag(Protocol[RagItem, RagCell, RagRecord]):
     def row_metrics(self, record: RagRecord) -> dict[str, float]:
         wanted = marks(record.condition, record.dose) if record.outcome else {}
         return {name: float(record.outcome == outcome) for name, outcome in wanted.items()}
+
+    def _ask(self, cell: RagCell) -> Ask:
+        return Ask(prompt_for(self.settings, cell.item.question, _chunks(cell)), "free")
 
 
 def _chunks(cell: RagCell) -> tuple[str, ...]:

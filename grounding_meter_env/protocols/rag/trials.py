@@ -20,7 +20,7 @@ from grounding_meter_env.protocols.rag.record import (
 )
 from grounding_meter_env.protocols.sentences import items
 from grounding_meter_env.protocols.trials import Answer, Replies, Trial, Trials
-from grounding_meter_env.reading.free.declines import declines
+from grounding_meter_env.reading.free.declines import gives_no_answer
 
 Cells = Mapping[tuple[str, str], Answer]
 """One item's replies, by condition and variant."""
@@ -47,6 +47,8 @@ def trials_in(records: pd.DataFrame) -> Trials:
         outcomes,
         "one false chunk",
         are_free=True,
+        # Rows whose chunks miss the answer were never asked, as no false chunk can be made of them.
+        questions="questions like the run's whose chunks hold the answer",
         how_to_vote=f"--conditions {ALONE}",
         warnings=[f"{_NO_TEXT}: {items(len(wordless))} left out."] * bool(len(wordless)),
     )
@@ -56,9 +58,9 @@ def _answer(row: Mapping[str, Any]) -> Answer:
     text, reason = row["reply"] or "", row["reason"] or "there is no reply"
     if not row["outcome"] and not (text and reason.startswith(UNGRADED)):
         return Answer(failure=reason)
-    # Only a server's own refusal counts as declining with neither a judge nor words that say so.
-    is_refusal = row["outcome"] == "declined" and not row["judged"] and not declines(text)
-    return Answer.written(text, row["confidence"], is_refusal)
+    # A judge's verdict is no use, as a service has none. A server's own refusal is.
+    is_refusal = row["outcome"] == "declined" and not row["judged"]
+    return Answer(text, row["confidence"], is_refusal or gives_no_answer(text, row["question"]))
 
 
 def _trials(item: str, question: str, cells: Cells) -> Iterator[Trial]:

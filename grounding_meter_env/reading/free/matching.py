@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from grounding_meter_env.reading.free.mentions import Mention, mentions
-from grounding_meter_env.reading.free.short_answers import DENIAL, short_answer
+from grounding_meter_env.reading.free.short_answers import CITATION, DENIAL, short_answer
 from grounding_meter_env.reading.free.words import first_sentence, words_of
 
 # Two long answers may say the same from this share of common words up.
-SAME_FROM = 0.7
+_SAME_FROM = 0.7
 
 _YES_OR_NO = re.compile(r"\W*(?:answer\W+)?(yes|no)(?![ -]?\w)", re.I)
 
@@ -37,18 +37,30 @@ def same_answer(one: str, other: str, question: str) -> bool:
         return True
     (first, its), (second, theirs) = _opening(one, question), _opening(other, question)
     if its and theirs:
+        if is_yes_or_no([its]) and _substitutes(one, other, question):
+            return False
         return _is_a_form(its, theirs, question) or _is_a_form(theirs, its, question)
     if short := its or theirs:
         long = second if its else first
         return not DENIAL.search(long) and bool(named(long, [short], question))
-    is_alike = agreement(one, other, question) >= SAME_FROM
-    denials = [len(DENIAL.findall(reply)) for reply in (one, other)]
-    facts = has_the_facts(one, other) or has_the_facts(other, one)
-    return is_alike and facts and denials[0] == denials[1]
+    return is_restated(one, other, question)
 
 
-def has_the_facts(reply: str, answer: str) -> bool:
-    """One changed number or name makes another answer, however many words stay."""
+def is_restated(one: str, other: str, question: str) -> bool:
+    """For long answers. One changed word may make another answer, however many stay."""
+    denials = {len(DENIAL.findall(reply)) for reply in (one, other)}
+    is_alike = agreement(one, other, question) >= _SAME_FROM
+    return is_alike and len(denials) == 1 and not _substitutes(one, other, question)
+
+
+def _substitutes(one: str, other: str, question: str) -> bool:
+    """Whether each has a word that the other lacks."""
+    ours, theirs = (_new_words(CITATION.sub("", reply), question).keys() for reply in (one, other))
+    return bool(ours - theirs and theirs - ours)
+
+
+def _has_the_facts(reply: str, answer: str) -> bool:
+    """Every number and name in it."""
     said = {word.key for word in words_of(reply)}
     facts = (w for w in words_of(answer) if w.kind != "word" or (w.is_capital and not w.is_stop))
     return all(word.key in said for word in facts)
@@ -77,7 +89,7 @@ def _is_a_form(short: str, of: str, question: str) -> bool:
     """With no other name or number beside it: "West Virginia" is no form of "Virginia"."""
     found = named(short, [of], question)
     said = " ".join([question, *(short[each.start : each.end] for each in found)])
-    return bool(found) and has_the_facts(said, short)
+    return bool(found) and _has_the_facts(said, short)
 
 
 def _opening(reply: str, question: str) -> tuple[str, str | None]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from grounding_meter_env.reading.free.questions import asked_for
 from grounding_meter_env.reading.free.short_answers import CITATION
-from grounding_meter_env.reading.free.words import Word, words_of
+from grounding_meter_env.reading.free.words import SOURCE, Word, words_of
 
 Part = Literal["whole", "number", "surname", "head"]
 """`head` is the town of "Halden, Norway", or the noun of "American chef"."""
@@ -23,6 +23,8 @@ _UNITS = {
     *("second", "minute", "hour", "day", "week", "month", "year", "percent", "mm", "cm", "m", "km"),
     *("mile", "foot", "inche", "mg", "g", "kg", "lb", "ml", "l", "kb", "mb", "gb", "tb"),
 }
+_COUNTS_SOURCES = re.compile(SOURCE)  # "one source says five"
+_NUMBERED = {"section", "chapter", "page", "figure", "table", "step"}  # "see section 2"
 _SMALL = 20
 _MOST_MIDDLE_NAMES = 3
 
@@ -33,6 +35,9 @@ class Form:
     words: tuple[Word, ...]
     answer: tuple[Word, ...]
     """All of the answer that it is a form of."""
+    currency: str = ""
+    asked: frozenset[str] = frozenset()
+    """The question's words."""
 
 
 @dataclass(frozen=True)
@@ -82,21 +87,25 @@ def forms_of(answer: str, question: str = "") -> tuple[Form, ...]:
     main = _ASIDE.sub(lambda aside: " " * len(aside[0]), answer)
     if not (whole := _trimmed(words_of(main) or words_of(answer))):
         return ()
-    asked = {word.key for word in words_of(question)}
+    asked = frozenset(word.key for word in words_of(question))
+    currency = _currency_before(whole[0], main)
     parts = [
-        Form(part, words, whole)
+        Form(part, words, whole, currency, asked)
         for part, words in _parts(main, whole, question)
         if words and len(words) < len(whole) and not all(word.key in asked for word in words)
     ]
-    return (Form("whole", whole, whole), *parts)
+    return (Form("whole", whole, whole, currency, asked), *parts)
 
 
 def bare(answer: str) -> str:
     """As it would stand in a sentence: "Halden" of "In Halden (Norway).\""""
     if not (forms := forms_of(answer)):
         return answer
-    start, end = forms[0].words[0].start, forms[0].words[-1].end
-    return answer[start - (answer[:start][-1:] in tuple("$€£¥")) : end]
+    return answer[forms[0].words[0].start - len(forms[0].currency) : forms[0].words[-1].end]
+
+
+def _currency_before(word: Word, text: str) -> str:
+    return sign if (sign := text[: word.start][-1:]) in tuple("$€£¥") else ""
 
 
 def _trimmed(words: tuple[Word, ...]) -> tuple[Word, ...]:
@@ -139,6 +148,8 @@ def _find(form: Form, words: tuple[Word, ...], text: str) -> Iterator[Mention]:
             before = words[at - 1] if at and _touch(text, words[at - 1], found[0]) else None
             after = words[at + size : at + size + 2]
             after = after if after and _touch(text, found[-1], after[0]) else ()
+            if _is_other_amount(form, found[0], after, text):
+                continue
             if _stands_alone(form, found[0], before, after):
                 yield Mention(form, found)
 
@@ -156,6 +167,13 @@ def _full_name(form: Form, words: tuple[Word, ...], text: str) -> tuple[Word, ..
     return ()
 
 
+def _is_other_amount(form: Form, found: Word, after: Sequence[Word], text: str) -> bool:
+    """For "$30", neither "€30" nor "30%" will do."""
+    is_measured = bool(after) and after[0].key in _UNITS
+    sign = _currency_before(found, text)
+    return bool(form.currency) and (sign != form.currency if sign else is_measured)
+
+
 def _touch(text: str, left: Word, right: Word) -> bool:
     return text[left.end : right.start] in ("", " ", "-")
 
@@ -167,6 +185,10 @@ def _stands_alone(form: Form, found: Word, before: Word | None, after: Sequence[
         is_pronoun = (after and after[0].is_stop) or (before and before.text.lower() in _POINTERS)
         if is_pronoun:
             return False
+    if before and found.kind == "number" and before.key in _NUMBERED - form.asked:
+        return before.key in {word.key for word in form.answer}
+    if after and found.kind == "number" and _COUNTS_SOURCES.fullmatch(after[0].text):
+        return after[0].key in {word.key for word in form.answer} | form.asked
     if form.part == "number":
         return not after or _counts_the_same(form, after)
     if wanted.text.isupper() and len(form.words) == 1 and len(wanted.key) <= 3:

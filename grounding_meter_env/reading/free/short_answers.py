@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from grounding_meter_env.reading.free.questions import Asked, asked_for
-from grounding_meter_env.reading.free.words import Word, words_of
+from grounding_meter_env.reading.free.words import SOURCE, Word, words_of
 
 MAX_SHORT_WORDS = 8
 MAX_SENTENCE_WORDS = 40
@@ -15,16 +15,20 @@ _MAX_PHRASE_WORDS = 3
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|will|can|must|should)\b")
 DENIAL = re.compile(r"\b(?:not|no|never|cannot)\b|n['’]t\b", re.I)
 CITATION = re.compile(
-    r"\[\^?\d{1,2}(?:, ?\d{1,2})*\]|\b(?:passage|document|source|chunk|context) #?\d\d?\b"
+    r"\[\^?\d{1,2}(?:, ?\d{1,2})*\]|【[^】]{1,40}】|\((?:pp?\.|page) ?\d+\)"
+    r"|\b(?:passage|doc|document|source|chunk|context) #?\d\d?\b"
     r"|^ *\d\d?[.)] (?=\S)",
     re.I | re.M,
+)
+_PREAMBLE = re.compile(
+    rf"\A(?:according to|based on)(?: \w+){{0,4}} {SOURCE}(?: \w+){{0,2}}, ", re.I
 )
 
 
 @lru_cache(maxsize=4096)
 def short_answer(answer: str, question: str) -> str | None:
     """A phrase as it stands; of a sentence, its one new fact. None for a long answer."""
-    text = CITATION.sub("", answer).strip(" *") or answer
+    text = CITATION.sub("", _PREAMBLE.sub("", answer)).strip(" *") or answer
     words = words_of(text)
     if not words or len(words) > MAX_SENTENCE_WORDS:
         return None

@@ -29,6 +29,8 @@ STOP_WORDS = frozenset(
         "approximately can could will would should also"
     )
 )
+SOURCE = r"(?:context|documents?|passages?|sources?|texts?|information|excerpts?|chunks?|data)"
+"""What a reply may call its chunks."""
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SAME = {
     **{"%": "percent", "&": "and", "kilometre": "km", "kilometer": "km", "metre": "m"},
