@@ -71,7 +71,7 @@ def notes(found: Evaluation) -> Iterator[str]:
     if source.draws > 1:
         yield f"Each confidence is a share of {source.draws} draws, which count as calls."
     if not source.are_free:
-        yield "This run is of letters. For a guard to use on free answers, fit one to `run rag`."
+        yield "This run is of letters. For a guard to use on free answers, fit one to a rag run."
     yield from own_poison_rate(found.poison_rate)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,10 +10,11 @@ from pathlib import Path
 import pytest
 from openai import AsyncOpenAI, OpenAI
 
-from grounding_meter_env import Guard, InputError
+from grounding_meter_env import Guard, InputError, run
 from grounding_meter_env.guard.evaluation import RULES
 from grounding_meter_env.jobs.guard import choose, save
 from tests.support.command import records_in
+from tests.support.rag_models import write_log
 from tests.support.recalling_models import KNOWS_BY_DEGREES, KNOWS_HALF, log_rows
 from tests.support.server import DROP, Raw, error, serve
 
@@ -173,3 +175,17 @@ def test_a_file_of_format_1_decides_as_it_did():
         )
         decisions = [guard.answer(client_of(server), *case).source for case in asked]
     assert decisions == ["context", "memory", "withheld"]
+
+
+def test_the_example_in_the_docs_runs_against_ollama(ollama, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = write_log(tmp_path / "log.jsonl", log_rows(1))
+    run("rag", model=ollama.model, base_url=ollama.url, items=log, max_tokens=8, out="run")
+    fitted = choose("run").saved()
+    assert fitted.rule.name == "none"  # one item can show no more
+    two_calls = fitted.model_copy(update={"rule": RULES["higher_confidence"]()})
+    Path("guard.json").write_text(two_calls.model_dump_json(), encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "guard.md").read_text(encoding="utf-8")
+    example = re.search(r"```python\n(.*?)```", page, re.S)[1]
+    exec(example.replace("http://localhost:11434/v1", ollama.url), names := {})
+    assert names["decision"].answer and names["decision"].source != "withheld"
