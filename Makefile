@@ -25,9 +25,10 @@ demo: .venv/.product
 
 # A worker for each core and a thread for each worker: more threads only spin against each other.
 # The tests start Python hundreds of times, so bytecode is kept even where an image turns that off.
+# Files run in their own order: xdist's would leave the slowest for last, and restart the hosts.
 test: .venv/.tools .venv-prime/.product
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
-		$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+		$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
