@@ -108,6 +108,8 @@ def _none_helps(found: Evaluation) -> str:
     if (gain.value or 0) <= 1e-9:
         return f"{opening}: on {items(gain.n)}, no rule was right more often than none"
     cause = f"on {items(gain.n)} could be luck"
+    if (gain.low or 0) > 0:
+        cause += f", since it is the best of {len(rivals)}"
     if best.gain and found.wins(replace(best.gain, bounds=())):
         cause = "the missing replies could account for"
     return f"{opening}: the best rule tried, {best.name}, has {_gain(gain)}, which {cause}"

@@ -87,3 +87,9 @@ def test_intervals_cover_what_lost_replies_would_have_given():
         for figure, exact in truth.rows[name].figures.items():
             read = found.rows[name].figures[figure]
             assert exact.value is None or read.low <= exact.value <= read.high
+
+
+def test_a_gain_whose_interval_clears_zero_is_told_why_it_may_be_luck():
+    found = evaluated(models.calibrated, 60, 0.25, seed=5)
+    assert found.rows["higher_rank"].figures["gain"].low > 0
+    assert verdict(found).endswith("could be luck, since it is the best of 4.")
