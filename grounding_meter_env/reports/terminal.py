@@ -148,7 +148,7 @@ def _examples(summary: Summary, most: int | None) -> RenderableType:
     examples = summary.analysis.examples
     shown = [case(example) for example in examples[:most]]
     if more := len(examples) - len(shown):
-        shown.append(text(f"{more:,} more are on the page, and in --details.", "dim"))
+        shown.append(text(f"The page and --details show {more:,} more.", "dim"))
     return titled(summary.analysis.examples_title, Group(*shown))
 
 
