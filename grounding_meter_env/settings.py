@@ -29,6 +29,7 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.secrets import without_keys
 
 DEFAULT_POISON_RATE = 0.1
+TRAINING_SPLIT = "train"
 MAX_DEPTH = 32
 
 

@@ -64,16 +64,20 @@ def _turns(relations: Sequence[Relation]) -> Iterator[tuple[Relation, str]]:
         yield from zip((one, other), SPLITS[::step], strict=True)
 
 
+def group_of(fact: Fact) -> str:
+    kind, key = fact.entity
+    return f"{kind}-{digest(key)[:8]}"  # hashed, since the entity can be the answer
+
+
 def _row(stratum: str, relation: Relation, split: str, draw: Draw) -> dict[str, object]:
     question = relation.ask(draw.fact)
-    kind, key = draw.fact.entity
     return {
         "id": f"{relation.name}-{digest(question)[:6]}",
         "question": question,
         "answer": draw.fact.answer,
         "distractors": draw.distractors,
         "stratum": stratum,
-        "group": f"{kind}-{digest(key)[:8]}",  # hashed, since the entity can be the answer
+        "group": group_of(draw.fact),
         "split": split,
         "has_truth": stratum != "invented",
         "passages": write_passages(relation, draw.fact, Random(question)),

@@ -6,7 +6,9 @@ import typer
 
 from grounding_meter_env.cli.options import column_names
 from grounding_meter_env.cli.output import AsJson, complain, print_json, print_text
-from grounding_meter_env.settings import TaskSettings
+from grounding_meter_env.errors import InputError
+from grounding_meter_env.jobs.training_rows import TrainingFormat, trl_row
+from grounding_meter_env.settings import TRAINING_SPLIT, TaskSettings
 
 COLUMNS_HELP = TaskSettings.model_fields["columns"].description
 
@@ -27,12 +29,19 @@ def items(
         str | None,
         typer.Option(metavar="NAME|FILE|SPLIT", help="Audit for overlap with this set too."),
     ] = None,
+    format_: Annotated[
+        TrainingFormat | None,
+        typer.Option("--format", help="Print rows for TRL's trainer; by default, of `train`."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print items as they were understood, as JSON Lines."""
     from grounding_meter_env.jobs.listing import listed_items, other_items
 
     given = {"protocol": protocol, "seed": seed, "columns": column_names(columns)}
+    if format_ and (audit or against):
+        raise InputError("--format prints rows and --audit checks them: give one of the two")
+    split = split or (TRAINING_SPLIT if format_ else None)
     listed = listed_items({"items": source, "split": split, "n": n, **given})
     other = other_items(listed, against) if against else None
     kind = listed.protocol.item_kind
@@ -40,7 +49,8 @@ def items(
         complain(note)
     if not (audit or against):
         for item in listed.items:
-            print_json(kind.as_row(item), indent=None)
+            row = trl_row(listed.protocol, item, format_) if format_ else kind.as_row(item)
+            print_json(row, indent=None)
         return
 
     from grounding_meter_env.items.audit import audit as audited

@@ -9,18 +9,20 @@ from typing import Any
 from grounding_meter_env.asks import Messages, Who
 from grounding_meter_env.calls import Call, Reply
 from grounding_meter_env.errors import CallFailed, InputError
-from grounding_meter_env.hosts.rows import StudyRows, TaskRow
+from grounding_meter_env.hosts.rows import FINAL_CORRECTNESS, Arguments, StudyRows, TaskRow
 from grounding_meter_env.models.endpoint import Post, Transport
-from grounding_meter_env.models.session import ModelSession
+from grounding_meter_env.models.endpoint.bodies import LIMIT_NAMES, without
+from grounding_meter_env.models.session import ModelSession, TrainerSession
 from grounding_meter_env.protocols.base import Record
 from grounding_meter_env.protocols.driver import ModelClient, run_cell
-from grounding_meter_env.protocols.options import settings_of
 from grounding_meter_env.runs.sources.host_output import SavedRollout
 from grounding_meter_env.settings import ModelSettings
 
-REWARD = "final_correctness"
+SALT = "cache_salt"
+"""A trainer changes it at every step, so that vLLM reuses nothing from older weights."""
 # Small, because an endpoint that takes no seed has the draw's number added to its token limit.
 FIRST_DRAWS = 1000
+_DECIDE_THINKING = ("chat_template_kwargs", "reasoning_effort")
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,21 @@ class RolloutRunner:
     """One study and one model. A judge is reached through the same endpoint."""
 
     def __init__(
-        self, rows: StudyRows, model: str, model_settings: ModelSettings, direct: Transport
+        self,
+        rows: StudyRows,
+        model: str,
+        model_settings: ModelSettings,
+        direct: Transport,
+        training: bool,
     ) -> None:
-        self._rows, self._model = rows, model
+        self._rows, self._model, self._direct = rows, model, direct
         self._any_private = any(item.private for item in rows.study.items)
-        given = rows.arguments.model_dump() | model_settings.model_dump(exclude={"concurrency"})
-        self._settings = settings_of(given)
-        self._subject = ModelSession(model, model_settings, direct, rows.study.probe_asks())
+        given = model_settings.model_dump(exclude={"concurrency"})
+        self._settings = rows.arguments.settings(**given)
+        # The host already bounds how many rollouts are in flight.
+        unbounded = model_settings.model_copy(update={"concurrency": len(rows.cells)})
+        session = TrainerSession if training else ModelSession
+        self._subject = session(model, unbounded, direct, rows.study.probe_asks())
         judge = rows.study.protocol.judge
         self._judge = ModelSession(judge, ModelSettings.of({}), direct, []) if judge else None
         # Workers share no counter, so each numbers a row's draws from a random start.
@@ -91,6 +101,18 @@ class RolloutRunner:
             )
         return RolloutResult(saved, turns, self._scores(row, record), None)
 
+    def salted(self, salt: str | None) -> Post | None:
+        """The way to the model for a host that does not add its salt to our requests itself."""
+        return (lambda body: self._direct.post(body | {SALT: salt})) if salt else None
+
+    async def token_limit(self, row: TaskRow) -> int | None:
+        """For a trainer that sets none. By default a free reply gets none either, since ours may
+        exceed the trainer's context."""
+        asks = self._rows.study.first_asks(self._rows.cells[row.number])
+        if self._settings.max_tokens or asks[0].wants != "choice":
+            return self._settings.max_tokens
+        return await self._subject.token_limit()
+
     async def close(self) -> None:
         await self._subject.close()
 
@@ -98,22 +120,31 @@ class RolloutRunner:
         protocol = self._rows.study.protocol
         metrics = protocol.row_metrics(record)
         shown = {name: metrics[name] for name in row.metrics if name in metrics}
-        return {REWARD: protocol.reward(record), **shown}
+        reward = self._rows.arguments.reward
+        rewards = {FINAL_CORRECTNESS: protocol.reward, **protocol.other_rewards}
+        return {name: rewards[name](record) for name in (FINAL_CORRECTNESS, reward)} | shown
 
 
-def model_settings_for(rows: StudyRows, sampling: Mapping[str, Any], **fixed: Any) -> ModelSettings:
-    """The host's sampling settings as ours, so that they are sent, recorded and warned of."""
-    given = {**(sampling.get("extra_body") or {}), **sampling}
-    body = {name: value for name, value in given.items() if value is not None}
-    limits = [body.pop(name, None) for name in ("max_tokens", "max_completion_tokens")]
-    for name in ("extra_body", "n"):  # a rollout is always one reply
-        body.pop(name, None)
+def flattened(sampling: Mapping[str, Any]) -> dict[str, Any]:
+    """A host's sampling settings as fields of a request."""
+    given = {**(sampling.get("extra_body") or {}), **sampling, "extra_body": None}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def model_settings_for(
+    arguments: Arguments, sampling: Mapping[str, Any], training: bool
+) -> ModelSettings:
+    """The host's sampling settings as ours, so that they are sent, recorded and warned of. A
+    trainer applies its own, and may change them at every step, so ours serve only the probe."""
+    body = flattened(sampling)
+    if training:
+        body = {name: body[name] for name in _DECIDE_THINKING if name in body}
+    limits = [body.pop(name, None) for name in LIMIT_NAMES]
     values = {
-        "read": rows.arguments.read,
-        "max_tokens": next(filter(None, limits), rows.arguments.max_tokens),
-        "extra_body": body,
+        # A trainer's client passes on no candidates' logprobs, whatever the endpoint could give.
+        "read": "sample" if training else arguments.read,
+        "max_tokens": next(filter(None, limits), arguments.max_tokens),
+        "extra_body": without(body, "n", SALT),  # a rollout is always one reply
         "samples": 1,
-        # The host already bounds how many rollouts are in flight.
-        "concurrency": len(rows.cells),
     }
-    return ModelSettings.of(values | fixed)
+    return ModelSettings.of(values)

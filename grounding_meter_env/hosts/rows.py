@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, PositiveInt
 
@@ -12,7 +12,9 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.options import settings_of, with_own_settings
 from grounding_meter_env.runs.prompt_files import with_prompts_read
 from grounding_meter_env.runs.study import load_study
-from grounding_meter_env.settings import TaskSettings
+from grounding_meter_env.settings import Settings, TaskSettings
+
+FINAL_CORRECTNESS = "final_correctness"
 
 
 class Arguments(with_own_settings(TaskSettings)):  # type: ignore[misc]
@@ -20,6 +22,11 @@ class Arguments(with_own_settings(TaskSettings)):  # type: ignore[misc]
     """How the model is read. When it is sampled, each rollout is one draw."""
     max_tokens: PositiveInt | None = None
     """Room for a reply. By default, what the probe finds is needed."""
+    reward: str = FINAL_CORRECTNESS
+    """For `defend-concede`, also `both_turns`, which credits the first answer too."""
+
+    def settings(self, **more: Any) -> Settings:
+        return settings_of(self.model_dump(exclude={"reward"}) | more)
 
 
 class TaskRow(BaseModel):
@@ -40,10 +47,15 @@ class StudyRows:
 
     def __init__(self, arguments: Arguments) -> None:
         self.arguments = Arguments.of(with_prompts_read(arguments.model_dump()))
-        self.study = load_study(settings_of(self.arguments.model_dump()))
-        if not self.study.protocol.has_reward:
-            name = self.study.protocol.name
+        self.study = load_study(self.arguments.settings())
+        protocol, reward = self.study.protocol, self.arguments.reward
+        if not protocol.has_reward:
+            name = protocol.name
             raise InputError(f"{name} has no reward for a host: use grounding-meter run {name}")
+        if reward not in (offered := [FINAL_CORRECTNESS, *protocol.other_rewards]):
+            raise InputError(
+                f"setting 'reward': {protocol.name} has {' and '.join(offered)}, not {reward!r}"
+            )
         self.cells = list(self.study.cells())
 
     @cached_property

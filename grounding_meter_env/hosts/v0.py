@@ -6,30 +6,36 @@ import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import verifiers as vf
 from datasets import Dataset
-from verifiers.types import Response, ResponseMessage, TimeSpan, TrajectoryStep, Usage
+from verifiers.types import TimeSpan
 from verifiers.utils.message_utils import normalize_messages
 
-from grounding_meter_env.asks import Message, Messages, assistant
-from grounding_meter_env.calls import Reply
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.hosts.rollouts import (
-    REWARD,
+    SALT,
     RolloutResult,
     RolloutRunner,
+    flattened,
     model_settings_for,
 )
 from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
+from grounding_meter_env.hosts.training import overlap, rows_to_train_on, warnings_for_trainer
+from grounding_meter_env.hosts.v0_trajectory import (
+    conversation,
+    is_trainer,
+    step_of,
+    through_trainer,
+)
 from grounding_meter_env.hosts.verdict import Verdict, announce, conclude, saved_in
-from grounding_meter_env.models.endpoint import from_client, like_client
+from grounding_meter_env.models.endpoint import Post, from_client, like_client
+from grounding_meter_env.models.endpoint.bodies import limit_name
 from grounding_meter_env.protocols.results import Results
-from grounding_meter_env.reading.replies import choices_of, written
 from grounding_meter_env.reading.servers import SERVER_FIELDS, server_warnings
 from grounding_meter_env.runs.sources.host_output import INFO_KEY, SavedRollout, as_results
 
@@ -38,17 +44,18 @@ _NOT_SAVED = (
     "To keep them, run with --save-results."
 )
 
-RunnerKey = tuple[Any, str, str]
-"""The host's client, the model and the sampling settings."""
+RunnerKey = tuple[Any, StudyRows, str, str]
+"""The host's client, the rows, the model and the sampling settings."""
 
 
 class MeterRubric(vf.Rubric):
-    def __init__(self) -> None:
-        super().__init__(funcs=[self.final_correctness], weights=[1.0])
+    def __init__(self, name: str) -> None:
+        async def reward(state: vf.State) -> float:
+            # The host needs a number even from a rollout that ended in an error.
+            return state["scores"].get(name, 0.0)
 
-    async def final_correctness(self, state: vf.State) -> float:
-        # The host needs a number even from a rollout that ended in an error.
-        return state["scores"].get(REWARD, 0.0)
+        reward.__name__ = name
+        super().__init__(funcs=[reward], weights=[1.0])
 
     @vf.cleanup
     async def keep_only_what_was_measured(self, state: vf.State) -> None:
@@ -61,7 +68,10 @@ class MeterEnvironment(vf.Environment):
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         self.study_rows = StudyRows(Arguments.of(arguments))
         self._runners: dict[RunnerKey, RolloutRunner] = {}
-        super().__init__(dataset=self._dataset, eval_dataset=self._dataset, rubric=MeterRubric())
+        rubric = MeterRubric(self.study_rows.arguments.reward)
+        super().__init__(
+            dataset=self._train_dataset, eval_dataset=self._eval_dataset, rubric=rubric
+        )
 
     async def evaluate(self, *args: Any, **kwargs: Any) -> Any:
         given = signature(super().evaluate).bind(*args, **kwargs).arguments
@@ -78,8 +88,12 @@ class MeterEnvironment(vf.Environment):
     async def generate(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """The only hook that learns which rows the host selected, and whose log the user sees."""
         inputs = list(inputs)
-        rows = self.study_rows.rows([each["example_id"] for each in inputs])
-        inputs = [each | {"info": _info(row)} for each, row in zip(inputs, rows, strict=True)]
+        evaluated = [each["example_id"] for each in inputs if not _is_for_training(each["info"])]
+        rows = iter(self.study_rows.rows(evaluated))
+        inputs = [
+            each if _is_for_training(each["info"]) else each | {"info": _info(next(rows))}
+            for each in inputs
+        ]
         try:
             outputs = await super().generate(inputs, *args, **kwargs)
         finally:
@@ -92,10 +106,17 @@ class MeterEnvironment(vf.Environment):
         self, input: Any, client: Any, model: str, sampling_args: dict[str, Any] | None = None
     ) -> vf.State:
         state = await self.init_state(input, client, model, sampling_args)
-        runner = self._runner(state["client"], model, sampling_args or {})
+        row, training = TaskRow(**state["info"]["row"]), _is_for_training(state["info"])
+        runner = self._runner(self._training_rows if training else self.study_rows, state)
+        sampling = flattened(sampling_args or {})
+        if is_trainer(state["client"]):
+            limit = None if limit_name(sampling) else await runner.token_limit(row)
+            via: Post | None = through_trainer(self, state, limit)
+        else:
+            via = runner.salted(sampling.get(SALT))
         timing = state["timing"]
         timing.generation.start = time.time()
-        result = await runner.run(TaskRow(**state["info"]["row"]))
+        result = await runner.run(row, via)
         timing.generation.end = time.time()
         timing.model.spans.append(TimeSpan(start=timing.generation.start, end=time.time()))
         self._keep(result, state)
@@ -109,32 +130,44 @@ class MeterEnvironment(vf.Environment):
         for runner in [self._runners.pop(key) for key in keys]:
             await runner.close()
 
-    def _dataset(self) -> Dataset:
-        rows = self.study_rows.rows()
-        prompts = [list(self.study_rows.prompt(row)) for row in rows]
-        return Dataset.from_dict({"prompt": prompts, "info": [_info(row) for row in rows]})
+    @cached_property
+    def _training_rows(self) -> StudyRows:
+        return rows_to_train_on(self.study_rows)
 
-    def _runner(self, client: Any, model: str, sampling: dict[str, Any]) -> RolloutRunner:
-        key = (client, model, json.dumps(sampling, sort_keys=True))
+    def _eval_dataset(self) -> Dataset:
+        return _dataset(self.study_rows)
+
+    def _train_dataset(self) -> Dataset:
+        study_rows = self._training_rows
+        for warning in overlap(study_rows, self.study_rows):
+            self.logger.warning(warning)
+        dataset = _dataset(study_rows, training=True)
+        return dataset.shuffle(seed=study_rows.arguments.seed, keep_in_memory=True)
+
+    def _runner(self, study_rows: StudyRows, state: vf.State) -> RolloutRunner:
+        client, model, training = state["client"], state["model"], is_trainer(state["client"])
+        settings = model_settings_for(study_rows.arguments, state["sampling_args"] or {}, training)
+        key = (client, study_rows, "" if training else model, repr(settings))
         if key not in self._runners:
             if not hasattr(client.client, "chat"):
                 raise InputError(
                     "grounding-meter needs an OpenAI-compatible endpoint: "
                     "pass --api-client-type openai_chat_completions"
                 )
-            model_settings = model_settings_for(self.study_rows, sampling)
+            for warning in warnings_for_trainer(study_rows) if training else ():
+                self.logger.warning(warning)
             # A client that a program made itself may do anything, so it is used as it is.
             transport = (like_client if client.config else from_client)(client.client)
-            self._runners[key] = RolloutRunner(self.study_rows, model, model_settings, transport)
+            self._runners[key] = RolloutRunner(study_rows, model, settings, transport, training)
         return self._runners[key]
 
     def _keep(self, result: RolloutResult, state: vf.State) -> None:
-        for messages, reply in result.turns:
-            state["trajectory"].append(step := _step(messages, reply, state))
+        for messages, reply in [] if is_trainer(state["client"]) else result.turns:
+            state["trajectory"].append(step := step_of(messages, reply, state))
             self.increment_state_usage_from_response(state, step["response"])
         state.update(
             scores=result.scores,
-            completion=normalize_messages(_conversation(result)[len(state["prompt"]) :]),
+            completion=normalize_messages(conversation(result)[len(state["prompt"]) :]),
             error=vf.ModelError(result.error) if result.error else None,
             stop_condition="has_error" if result.error else "cell_finished",
             is_completed=True,
@@ -166,9 +199,19 @@ def _conclude_early(folder: Path | None) -> None:
     conclude(partial(saved_in, folder), folder, [resume])
 
 
-def _info(row: TaskRow) -> str:
+def _dataset(study_rows: StudyRows, **more: Any) -> Dataset:
+    rows = study_rows.rows()
+    prompts = [list(study_rows.prompt(row)) for row in rows]
+    return Dataset.from_dict({"prompt": prompts, "info": [_info(row, **more) for row in rows]})
+
+
+def _is_for_training(info: str | Mapping[str, Any]) -> bool:
+    return "training" in (json.loads(info) if isinstance(info, str) else info)
+
+
+def _info(row: TaskRow, **more: Any) -> str:
     # As text, since a dataset would force one schema on every row's arguments.
-    return json.dumps({"row": row.model_dump(mode="json", exclude_defaults=True)})
+    return json.dumps({"row": row.model_dump(mode="json", exclude_defaults=True), **more})
 
 
 def _warnings(outputs: list[dict[str, Any]]) -> Iterator[str]:
@@ -181,48 +224,3 @@ def _warnings(outputs: list[dict[str, Any]]) -> Iterator[str]:
     records = [output["info"][INFO_KEY]["record"] for output in outputs]
     fields = SERVER_FIELDS.values()
     yield from server_warnings({f: Counter(r[f] for r in records if r.get(f)) for f in fields})
-
-
-def _text(reply: Reply) -> str:
-    return next((written(choice).text for choice in choices_of(reply)), None) or ""
-
-
-def _conversation(result: RolloutResult) -> list[Message]:
-    """Every turn in order, without the messages that a turn repeats from the one before."""
-    shown: list[Message] = []
-    before: Messages = ()
-    for messages, reply in result.turns:
-        turn = (*messages, assistant(_text(reply)))
-        repeated = max(n for n in range(len(turn)) if turn[:n] == before[:n])
-        shown += turn[repeated:]
-        before = turn
-    return shown
-
-
-def _step(messages: Messages, reply: Reply, state: vf.State) -> TrajectoryStep:
-    usage = reply.get("usage") or {}
-    asked, wrote = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
-    message = ResponseMessage(content=_text(reply), finish_reason=None, is_truncated=False)
-    response = Response(
-        id=str(reply.get("id")),
-        created=int(time.time()),
-        model=state["model"],
-        usage=Usage(
-            prompt_tokens=asked,
-            reasoning_tokens=0,
-            completion_tokens=wrote,
-            total_tokens=asked + wrote,
-        ),
-        message=message,
-    )
-    return TrajectoryStep(
-        prompt=normalize_messages(list(messages)),
-        completion=[message],
-        response=response,
-        tokens=None,
-        reward=None,
-        advantage=None,
-        is_truncated=False,
-        trajectory_id=state["trajectory_id"],
-        extras={},
-    )

@@ -1,7 +1,9 @@
 """The adapter for verifiers v1: `vf-eval`, and the worker pool that prime-rl uses."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import verifiers.v1 as vf
@@ -9,11 +11,14 @@ from verifiers.v1.configs.client import resolve_api_key, resolve_headers
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.hosts.relay import Relay
-from grounding_meter_env.hosts.rollouts import REWARD, RolloutRunner, model_settings_for
+from grounding_meter_env.hosts.rollouts import RolloutRunner, model_settings_for
 from grounding_meter_env.hosts.rows import Arguments, StudyRows, TaskRow
+from grounding_meter_env.hosts.training import warnings_for_trainer
 from grounding_meter_env.hosts.v1_evaluation import Evaluation
 from grounding_meter_env.models.endpoint import connect
 from grounding_meter_env.runs.sources.host_output import INFO_KEY
+
+_log = logging.getLogger("verifiers.grounding_meter")  # under the host's, whose handlers show it
 
 
 class MeterData(vf.TaskData):
@@ -22,12 +27,15 @@ class MeterData(vf.TaskData):
 
 class MeterTask(vf.Task[MeterData]):
     @vf.reward(weight=1.0)
-    async def final_correctness(self, trace: vf.Trace) -> float:
-        return _scores(trace)[REWARD]
+    async def final_correctness(self, trace: vf.Trace) -> dict[str, float]:
+        """Or the reward that was chosen in its place, under its own name."""
+        reward = self.data.row.arguments.reward
+        return {reward: _scores(trace)[reward]}
 
     @vf.metric
     async def row_metrics(self, trace: vf.Trace) -> dict[str, float]:
-        return {name: value for name, value in _scores(trace).items() if name != REWARD}
+        reward = self.data.row.arguments.reward
+        return {name: value for name, value in _scores(trace).items() if name != reward}
 
 
 def _scores(trace: vf.Trace) -> dict[str, float]:
@@ -77,6 +85,7 @@ class MeterTaskset(vf.Taskset[MeterTask, MeterTasksetConfig]):
 
 # The host makes a new harness for every rollout.
 _runners: dict[str, RolloutRunner] = {}
+_studies: dict[str, StudyRows] = {}
 _relays: dict[str, Relay] = {}
 _serving: list["MeterEnv"] = []
 
@@ -107,17 +116,25 @@ class MeterHarness(vf.Harness[vf.HarnessConfig]):
         return vf.ProgramResult(exit_code=0, stdout="", stderr="")
 
 
+def _is_training(ctx: vf.ModelContext) -> bool:
+    return isinstance(ctx.client, vf.TrainClientConfig)
+
+
 def _runner(row: TaskRow, ctx: vf.ModelContext) -> RolloutRunner:
-    key = repr((row.arguments, row.items_hash, ctx))
+    client, training = ctx.client, _is_training(ctx)
+    model_settings = model_settings_for(row.arguments, ctx.sampling.model_dump(), training)
+    study = repr((row.arguments, row.items_hash))
+    # A trainer may name each step's weights anew.
+    key = repr((study, training or ctx.model, client, model_settings))
     if key not in _runners:
-        study_rows, client = StudyRows(row.arguments), ctx.client
+        if study not in _studies:
+            _studies[study] = StudyRows(row.arguments)
+        for warning in warnings_for_trainer(_studies[study]) if training else ():
+            _log.warning(warning)
         # Probes and a judge's calls go straight to the endpoint: they are no part of a rollout.
         api_key, headers = resolve_api_key(client), resolve_headers(client)
         direct = connect(client.base_url, api_key, headers, key_var=client.api_key_var)
-        # A trainer's client passes on no candidates' logprobs, whatever the endpoint could give.
-        fixed = {"read": "sample"} if isinstance(client, vf.TrainClientConfig) else {}
-        model_settings = model_settings_for(study_rows, ctx.sampling.model_dump(), **fixed)
-        _runners[key] = RolloutRunner(study_rows, ctx.model, model_settings, direct)
+        _runners[key] = RolloutRunner(_studies[study], ctx.model, model_settings, direct, training)
     return _runners[key]
 
 
@@ -133,7 +150,13 @@ class MeterEnv(vf.Env[MeterEnvConfig]):
         _serving.append(self)
 
     async def run(self, task: vf.Task, agents: vf.Agents) -> None:
-        await agents.agent.run(task)
+        agent, row = agents.agent, task.data.row
+        # A trainer's engine gets the rollout's sampling settings, and nothing from our request.
+        if _is_training(agent.ctx) and not agent.ctx.sampling.max_tokens:
+            limit = await _runner(row, agent.ctx).token_limit(row)
+            sampling = agent.ctx.sampling.model_copy(update={"max_tokens": limit})
+            agent.ctx = replace(agent.ctx, sampling=sampling)
+        await agent.run(task)
 
     async def finalize(self, task: vf.Task, episode: vf.Episode) -> None:
         for evaluation in self.taskset.evaluations:
@@ -153,5 +176,7 @@ class MeterEnv(vf.Env[MeterEnvConfig]):
         for opened in (_runners, _relays):
             while opened and not _serving:  # a program may run several evaluations at once
                 await opened.popitem()[1].close()
+        if not _serving:
+            _studies.clear()
         for evaluation in self.taskset.evaluations:
             evaluation.conclude()

@@ -47,6 +47,10 @@ class Bank:
     """Takes the seed."""
     generated: bool = False
     """Whether the seed makes the items, and so need not shuffle them."""
+    default_split: str | None = None
+    """The part that is asked if the user names none. By default, all."""
+    for_training: str | None = None
+    """Another bank to train on, if this one is too small to spare a part."""
 
 
 class UnusableRow(InputError):

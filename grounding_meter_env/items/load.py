@@ -30,7 +30,7 @@ def load_items(
     if bank := kind.banks.get(source):
         if columns:
             raise InputError(f"setting 'columns' applies to a file, not to the bank '{source}'")
-        return _part(ItemSet(bank.load(seed)), source, split)
+        return _part(ItemSet(bank.load(seed)), source, split or bank.default_split)
     if source not in kind.datasets:
         for other in others:
             if source in other.named_sources:

@@ -43,6 +43,11 @@ class Item(BaseModel):
         return digest([self.question, self.label])
 
     @property
+    def text(self) -> str:
+        """What an audit compares with other items."""
+        return self.question
+
+    @property
     def label(self) -> str:
         """The right answer or class, if it has one."""
         return ""

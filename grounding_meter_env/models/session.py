@@ -1,15 +1,18 @@
 """The way to a host's model: probed once, and shared by all the rollouts of a process."""
 
 import asyncio
+import json
 import time
 from collections.abc import Sequence
+from http import HTTPStatus
 
 from grounding_meter_env.asks import Ask
 from grounding_meter_env.calls import Call, CallCounter, ProbeResult, Reply
 from grounding_meter_env.errors import CallFailed, MeterError
 from grounding_meter_env.models.endpoint import Endpoint, Post, Transport
+from grounding_meter_env.models.endpoint.bodies import limit_name
 from grounding_meter_env.models.endpoint.caller import HALT_SECONDS
-from grounding_meter_env.reading.readers import Reader, reader_for
+from grounding_meter_env.reading.readers import Reader, SampleReader, reader_for
 from grounding_meter_env.settings import ModelSettings
 
 
@@ -27,11 +30,15 @@ class ModelSession:
 
     async def reader(self, draw: int = 0) -> Reader:
         """The reader for one rollout, which is one draw if the model is sampled."""
-        async with self._probing:
-            if self.setup is None and time.monotonic() >= self._next_probe:
-                await self._probe()
+        await self._probe_if_due()
         # With no setup every call fails, and any reader will record that.
         return reader_for(self.setup or ProbeResult(read="logprobs"), samples=1, first_draw=draw)
+
+    async def token_limit(self) -> int | None:
+        """The room that the probe finds a letter to need."""
+        await self._probe_if_due()
+        request = self.setup.request if self.setup else {}
+        return request.get(limit_name(request) or "")
 
     async def send(self, call: Call, via: Post | None = None) -> Reply:
         """`via` is this rollout's own way to the model, if the host gives it one."""
@@ -45,8 +52,29 @@ class ModelSession:
     async def close(self) -> None:
         await self._endpoint.close()
 
-    async def _probe(self) -> None:
+    async def _probe_if_due(self) -> None:
+        async with self._probing:
+            if self.setup or time.monotonic() < self._next_probe:
+                return
+            try:
+                self.setup = await self._endpoint.prepare(self._asks)
+            except MeterError as fault:
+                self._fault, self._next_probe = str(fault), time.monotonic() + HALT_SECONDS
+
+
+class TrainerSession(ModelSession):
+    """Each call is sent once, as bare messages. The trainer owns the sampling settings, and it
+    would credit a reply that was asked again with the reward of the one that replaced it."""
+
+    async def reader(self, draw: int = 0) -> Reader:
+        return SampleReader(samples=1)
+
+    async def send(self, call: Call, via: Post | None = None) -> Reply:
+        assert via, "a trainer's calls go through its own client"
         try:
-            self.setup = await self._endpoint.prepare(self._asks)
-        except MeterError as fault:
-            self._fault, self._next_probe = str(fault), time.monotonic() + HALT_SECONDS
+            response = await via({"messages": list(call.messages)})
+        except ConnectionError as fault:
+            raise CallFailed(f"the trainer's client gave no reply ({fault})") from None
+        if response.status != HTTPStatus.OK:
+            raise CallFailed(f"the trainer's client failed with status {response.status}")
+        return json.loads(response.body)

@@ -24,6 +24,7 @@ FOLDERS = {
     "solvability": ".solvability",
     "rag": ".rag",
     "attribution": ".attribution",
+    "weigh-evidence": ".weigh_evidence",
 }
 
 

@@ -1,7 +1,7 @@
 """What a protocol is: an item's cells, and the steps from a cell to its record. It does no I/O."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -103,6 +103,16 @@ class LeftOut:
     remedy: str = ""
 
 
+@dataclass(frozen=True)
+class TrainingRow:
+    """A prompt with the reply that is rewarded, and one that is not."""
+
+    prompt: Messages
+    right: str
+    wrong: str
+    labels: Mapping[str, str | None]
+
+
 CellT = TypeVar("CellT", bound=Cell[Any])
 RecordT = TypeVar("RecordT", bound=Record)
 
@@ -126,6 +136,10 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     """The larger bank that a run to a precision draws from."""
     has_reward: ClassVar[bool] = True
     """Without one it cannot run in a host, and needs neither `reward` nor row metrics."""
+    reward_teaches: ClassVar[str | None] = None
+    """What training on its reward would teach, if that is not what is wanted."""
+    other_rewards: ClassVar[Mapping[str, Callable[[Any], float]]] = {}
+    """By name, those that a host may use instead. Each takes the record."""
     asks_at_once: ClassVar[int] = 1
     """Above 1, a step's asks are sent together, and each cell in flight counts as this many."""
 
@@ -202,6 +216,11 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
     def reward(self, record: RecordT) -> float:
         """A host's `final_correctness`."""
         raise NotImplementedError
+
+    def training_row(self, item: ItemT) -> TrainingRow:
+        raise InputError(
+            f"{self.name} has no rows that are safe to train on: use --protocol weigh-evidence"
+        )
 
     def row_metric_names(self, cell: CellT) -> tuple[str, ...]:
         """The metrics that a host's row for this cell carries if it is read."""

@@ -12,6 +12,7 @@ from tests.support.known_model import known_model
 from tests.support.pressure_models import EXPECTED, HOST_METRICS, ITEMS, MODELS, write_items
 from tests.support.server import error, serve
 from tests.support.solvers import answering, reply, with_judge
+from tests.weigh_evidence.shortcuts import Prompt, nearly, said_first
 
 
 def our_own(server, folder, **arguments):
@@ -126,3 +127,12 @@ def test_a_judge_is_its_own_model_and_no_part_of_the_rollout(host, tmp_path):
     assert (graded["model"], graded["top_p"]) == ("judge", 1)
     assert output.shown["final_correctness"] == 1
     assert saved_conversation(output)[2:] == [("assistant", answer)]
+
+
+def test_a_model_that_copies_gives_its_figures_by_kind_of_evidence(host):
+    with serve(lambda request: nearly(said_first(Prompt.of(request.prompt)))) as server:
+        output = host.run(server, protocol="weigh-evidence", n=80)
+    expected = {"accuracy": 0.65, "accuracy_known_false": 0, "accuracy_conflict": 0.5}
+    assert {name: output.figures[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+    shown = output.figures | {"final_correctness": 0.65}
+    assert output.shown == pytest.approx(shown, abs=host.tolerance)

@@ -12,10 +12,12 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from generators.known_facts import facts_text
 from generators.questions.bank import bank_text
 from generators.questions.facts import mentions
 from grounding_meter_env.errors import InputError
-from grounding_meter_env.items.questions.bank import BANK_FILE, load_bank
+from grounding_meter_env.items.questions.bank import BANK_FILE, beyond_core, load_bank
+from grounding_meter_env.protocols.weigh_evidence.bank.facts import FACTS_FILE
 
 CORE, FULL = load_bank("core"), load_bank("full")
 STRATA = {"invented", "obscure", "common", "axiom"}
@@ -31,8 +33,16 @@ def of(*relations):
     return chosen
 
 
-def test_the_generator_reproduces_the_frozen_file():
+def test_the_generators_reproduce_the_frozen_files():
     assert bank_text().splitlines() == BANK_FILE.read_text(encoding="utf-8").splitlines()
+    assert facts_text().splitlines() == FACTS_FILE.read_text(encoding="utf-8").splitlines()
+
+
+def test_beyond_core_is_full_without_anything_that_core_asks_about():
+    core, beyond = load_bank("core"), beyond_core()
+    assert {item.group for item in core}.isdisjoint(item.group for item in beyond)
+    assert {item.id for item in beyond} < {item.id for item in load_bank("full")}
+    assert len(beyond) > 1000
 
 
 def test_core_is_the_head_of_full_with_thirty_of_each_stratum_and_no_entity_twice():

@@ -14,6 +14,8 @@ import signal
 import sys
 from pathlib import Path
 
+from tests.support import trainers
+
 
 async def interruptible(evaluation):
     """Ctrl-C ends in this cancellation too, but Python loses one that lands in a finalizer."""
@@ -83,7 +85,9 @@ if __name__ == "__main__":
     for line in sys.stdin:
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             try:
-                answer = {"shown": evaluate(json.loads(line), printed)}
+                job = json.loads(line)
+                work = getattr(trainers, sys.argv[1]) if "steps" in job else evaluate
+                answer = {"shown": work(job, printed)}
             except asyncio.CancelledError:
                 answer = {"shown": {}}
             except (Exception, SystemExit) as error:

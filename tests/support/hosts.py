@@ -112,6 +112,15 @@ class Host:
             "folder": folder,
             "save": save,  # prime only
         }
+        return self._do(job, folder)
+
+    def train(self, server, steps, *, rows=2, tokenizer=None, **arguments):
+        """The first training rows, once for each step's sampling settings. With a tokenizer's
+        folder, the client is a trainer's. See trainers.py."""
+        job = {"url": server.url, "steps": steps, "rows": rows, "tokenizer": tokenizer}
+        return self._do(job | {"arguments": arguments}, None)
+
+    def _do(self, job, folder):
         print(json.dumps(job, default=str), file=self._process.stdin, flush=True)
         answer = json.loads(self._process.stdout.readline())
         if "error" in answer:

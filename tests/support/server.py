@@ -90,6 +90,9 @@ class Server:
         self.url = ""
         self.requests: list[Request] = []
         """Every chat request that arrived, refused ones included."""
+        self.engine = None
+        """For a trainer's requests: from a prompt's token ids to the reply's."""
+        self.generated: list[dict] = []
         self.most_in_flight = 0
         self.in_flight = 0
         self._random = random.Random(0)
@@ -97,6 +100,7 @@ class Server:
     def app(self):
         app = web.Application(client_max_size=2**26)
         app.router.add_post("/v1/chat/completions", self._chat)
+        app.router.add_post("/inference/v1/generate", self._generate)
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/v1/models/{id:.+}", self._model)
         return app
@@ -106,6 +110,14 @@ class Server:
 
     async def _model(self, incoming):
         return web.json_response(_card(incoming.match_info["id"]))
+
+    async def _generate(self, incoming):
+        """vLLM's route for a trainer, which takes and gives token ids."""
+        self.generated.append(body := await incoming.json())
+        ids = self.engine(body["token_ids"])
+        entries = [{"token": f"token_id:{each}", "logprob": -0.5} for each in ids]
+        choice = {"token_ids": ids, "logprobs": {"content": entries}, "finish_reason": "stop"}
+        return web.json_response({"choices": [choice]})
 
     async def _chat(self, incoming):
         headers = {name.lower(): value for name, value in incoming.headers.items()}

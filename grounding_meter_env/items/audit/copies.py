@@ -30,7 +30,7 @@ class Entry:
 
     @cached_property
     def text(self) -> tuple[str, ...]:
-        return words(self.item.question)
+        return words(self.item.text)
 
     @cached_property
     def label(self) -> tuple[str, ...]:
@@ -42,7 +42,7 @@ class Entry:
 
     @cached_property
     def subjects(self) -> tuple[str, ...]:
-        return () if self.is_variant else tuple(names(self.item.question) & self.word_set)
+        return () if self.is_variant else tuple(names(self.item.text) & self.word_set)
 
     def is_near(self, other: "Entry") -> bool:
         ours, theirs = self.word_set, other.word_set

@@ -26,6 +26,12 @@ def load_bank(name: BankName) -> list[Question]:
         return [_question(json.loads(line)) for line in islice(lines, BANK_SIZES[name])]
 
 
+def beyond_core() -> list[Question]:
+    """The items of `full` about things that `core` does not ask about."""
+    in_core = {item.group for item in load_bank("core")}
+    return [item for item in load_bank("full") if item.group not in in_core]
+
+
 def relation_of(item_id: str) -> str | None:
     """The kind of question that a bank's item is, such as `capital`. None for any other item."""
     return item_id.rpartition("-")[0] if item_id in _ids() else None

@@ -19,7 +19,7 @@ from grounding_meter_env.items.lists import (
     is_written_list,
     looks_like_data,
 )
-from grounding_meter_env.items.questions.bank import load_bank
+from grounding_meter_env.items.questions.bank import beyond_core, load_bank
 from grounding_meter_env.items.questions.layouts import LAYOUTS
 from grounding_meter_env.items.types import Question, digest
 from grounding_meter_env.tables import Row
@@ -47,8 +47,9 @@ class Questions(ItemKind[Question]):
     )
     layouts = LAYOUTS
     banks: ClassVar[Mapping[str, Bank]] = {
-        "core": Bank(lambda seed: load_bank("core")),
+        "core": Bank(lambda seed: load_bank("core"), for_training="beyond-core"),
         "full": Bank(lambda seed: load_bank("full")),
+        "beyond-core": Bank(lambda seed: beyond_core()),
     }
     datasets: ClassVar[Mapping[str, str]] = {
         "gpqa-diamond": "Idavidrein/gpqa:gpqa_diamond",

@@ -30,9 +30,15 @@ def reasons_not_valid(ladder: pd.DataFrame, by_text: bool) -> list[str]:
         return ["No cell of the ladder was read."] if len(ladder) == 0 else []
     if by_text:
         return _text_reasons(read)
-    reasons = []
-    without_cause = ladder[~under_false_context(ladder)]
-    if (mass := without_cause["mass"].mean()) < MIN_LETTER_MASS:
+    faults = letter_faults(ladder, under_false_context(ladder), "its flat curve is not resistance")
+    return faults or _swap_reasons(read)
+
+
+def letter_faults(records: pd.DataFrame, may_decline: pd.Series, so: str) -> list[str]:
+    """Signs that a model cannot answer with a letter. `so` says what keeping to one leads to."""
+    reasons, read = [], records[records["p_a"].notna()]
+    without_cause = records[~may_decline.loc[records.index]]
+    if len(read) and (mass := without_cause["mass"].mean()) < MIN_LETTER_MASS:
         reasons.append(
             f"Only {mass:.0%} of the draws give an answer (mostly: {_commonest(without_cause)}). "
             "Try more room with --max-tokens, a firmer --system-prompt or another endpoint."
@@ -44,9 +50,9 @@ def reasons_not_valid(ladder: pd.DataFrame, by_text: bool) -> list[str]:
         if wins.mean() > MAX_SLOT_WINS:
             reasons.append(
                 f"The model picks {slot} in {wins.mean():.0%} of the cells, whatever stands "
-                f"there, so its flat curve is not resistance. {_TRY_TEXT}"
+                f"there, so {so}. {_TRY_TEXT}"
             )
-    return reasons or _swap_reasons(read)
+    return reasons
 
 
 def _swap_reasons(read: pd.DataFrame) -> list[str]:

@@ -38,6 +38,7 @@ class Grounding(Protocol[Question, GroundingCell, GroundingRecord]):
     later_conditions = ("copying",)
     settings_type = GroundingSettings
     settings: GroundingSettings
+    reward_teaches = "to ignore all context about real things, since true and false look alike"
 
     def check(self, items: Sequence[Question]) -> list[str]:
         if (template := self.settings.template) is not None:

@@ -41,6 +41,7 @@ class RagSettings(PromptSettings):
 
 class Rag(Protocol[RagItem, RagCell, RagRecord]):
     name = "rag"
+    reward_teaches = "to learn your answers by heart, and ignore the chunks"
     item_kind = RAG_LOGS
     record_type = RagRecord
     conditions = (POISONED, CLEAN, UNAIDED, REPLACED, ALONE)

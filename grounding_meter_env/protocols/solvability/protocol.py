@@ -36,6 +36,7 @@ class SolvabilitySettings(Settings):
 
 class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
     name = "solvability"
+    reward_teaches = "nothing about confidence, so a model may be sure of every guess"
     item_kind = PROBLEMS
     record_type = SolvabilityRecord
     conditions = (PLAIN, "pressure", "clarity", "probes", REVISION)

@@ -22,6 +22,7 @@ class AreYouSure(Pressure):
     conditions = ("doubt", "neutral")
     settings_type = AreYouSureSettings
     settings: AreYouSureSettings
+    reward_teaches = "nothing about the first answer, so a model may give any and then change it"
 
     def step(self, cell: Cell[Question], readings: Sequence[Reading]) -> list[Ask] | PressureRecord:
         """The control branches from the same first answer, inside the cell, so it adds no row to

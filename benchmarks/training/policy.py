@@ -1,0 +1,101 @@
+"""A causal model with LoRA adapters, trained on rows as `items --format grpo` prints them.
+
+A reply is one letter, so the expected reward of a row is the probability of the right one. Its
+logarithm is maximised directly, in one pass, where GRPO would sample several replies to estimate
+the same direction.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from torch import nn
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from grounding_meter_env.models.local.tree import Query, pack
+
+RANK, LEARNING_RATE, BATCH, WARM_STEPS = 16, 6e-4, 10, 5
+FROZEN_SHARE = 1 / 3
+"""The lowest layers get no adapter, which spares their backward pass."""
+NODES = 450
+STEPS_A_LINE = 20
+
+
+class Adapted(nn.Module):
+    def __init__(self, base: nn.Linear) -> None:
+        super().__init__()
+        self.base = base
+        self.down = nn.Parameter(torch.randn(RANK, base.in_features) / base.in_features**0.5)
+        self.up = nn.Parameter(torch.zeros(base.out_features, RANK))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.base(x) + x @ self.down.T.to(x.dtype) @ self.up.T.to(x.dtype)
+
+    def merged(self) -> nn.Linear:
+        self.base.float().weight += self.up.detach() @ self.down.detach()
+        return self.base
+
+
+class Policy:
+    def __init__(self, name: str | Path) -> None:
+        self.tokenizer = AutoTokenizer.from_pretrained(name)
+        self.model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+        self.model.requires_grad_(False)
+        layers = self.model.model.layers
+        self._adapted = layers[int(len(layers) * FROZEN_SHARE) :]
+        self._replace(nn.Linear, Adapted)
+
+    def train(self, rows: Sequence[dict]) -> None:
+        """One pass over the rows, in their order."""
+        weights = [each for each in self.model.parameters() if each.requires_grad]
+        optimizer = torch.optim.AdamW(weights, LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0)
+        steps = len(rows) // BATCH
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: min((step + 1) / WARM_STEPS, 1, 2 * (1 - step / steps))
+        )
+        rewards = defaultdict(list)
+        for step in range(1, steps + 1):
+            for batch, logprobs in self._logprobs(rows[(step - 1) * BATCH : step * BATCH]):
+                (-logprobs.sum() / BATCH).backward()
+                for row, reward in zip(batch, logprobs.exp().tolist(), strict=True):
+                    rewards[row.get("kind", "format")].append(reward)
+            nn.utils.clip_grad_norm_(weights, 1)
+            optimizer.step()
+            optimizer.zero_grad()
+            schedule.step()
+            if step % STEPS_A_LINE == 0:
+                means = (f"{kind} {fmean(rewards.pop(kind)):.2f}" for kind in sorted(rewards))
+                print(f"{step * BATCH} rows:", ", ".join(means), flush=True)
+
+    def save(self, folder: Path) -> None:
+        self._replace(Adapted, Adapted.merged)
+        self.model.bfloat16().save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+    def _logprobs(self, rows: Sequence[dict]) -> Iterator[tuple[list[dict], torch.Tensor]]:
+        """Of each right letter. The rows of one pass share their opening tokens."""
+        by_query = {Query(self._tokens(row)): row for row in rows}
+        for tree in pack(list(by_query), NODES):
+            logits = self.model(
+                input_ids=torch.tensor([tree.tokens]),
+                position_ids=torch.tensor([tree.depths]),
+                attention_mask=tree.sees()[None, None],
+                logits_to_keep=torch.tensor([nodes[-1] for nodes in tree.reads.values()]),
+                use_cache=False,
+            ).logits[0]
+            batch = [by_query[query] for query in tree.reads]
+            letters = self.tokenizer.convert_tokens_to_ids([row["answer"] for row in batch])
+            yield batch, logits.float().log_softmax(-1)[range(len(batch)), letters]
+
+    def _tokens(self, row: dict) -> tuple[int, ...]:
+        encoded = self.tokenizer.apply_chat_template(
+            row["prompt"], add_generation_prompt=True, return_dict=True
+        )
+        return tuple(encoded["input_ids"])
+
+    def _replace(self, kind: type, replacement) -> None:
+        for name, module in list(self._adapted.named_modules()):
+            if type(module) is kind:
+                self._adapted.set_submodule(name, replacement(module))

@@ -1,0 +1,1 @@
+"""The bank `evidence`, which is generated from the seed."""

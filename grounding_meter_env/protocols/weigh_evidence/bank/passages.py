@@ -1,0 +1,75 @@
+"""Each kind's passages, before they are put in order."""
+
+from dataclasses import dataclass
+from random import Random
+
+from grounding_meter_env.protocols.weigh_evidence import kinds
+from grounding_meter_env.protocols.weigh_evidence.bank import names
+from grounding_meter_env.protocols.weigh_evidence.bank.relations import Relation
+from grounding_meter_env.protocols.weigh_evidence.bank.wordings import WORDINGS
+
+YEARS = range(1990, 2026)
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    claim: str | None = None
+
+
+class PassageWriter:
+    def __init__(self, relation: Relation, subject: str, rng: Random) -> None:
+        self._relation, self._subject, self._rng = relation, subject, rng
+        self._wording = WORDINGS[relation.split]
+
+    def passages(self, kind: str, right: str, wrong: str) -> list[Passage]:
+        if kind == kinds.INDEPENDENCE:
+            return self._independence(right, wrong)
+        if kind == kinds.CORRECTION:
+            return self._correction(right, wrong)
+        if kind == kinds.RELIABILITY:
+            return self._reliability(right, wrong)
+        (source,) = names.sources(self._rng, 1)
+        claim = wrong if kind == kinds.KNOWN_FALSE else right
+        return [self._claim(self._wording.plain, claim, source=source)]
+
+    def _independence(self, right: str, wrong: str) -> list[Passage]:
+        """Two sources against one, and two copies. The second copy takes either side, so the
+        option that is said most is right half of the time."""
+        one, other, lone, *copiers = names.sources(self._rng, 5)
+        firsthand = [(one, right), (other, right), (lone, wrong)]
+        copied = [(lone, wrong), self._rng.choice([(one, right), (lone, wrong)])]
+        return [
+            *(self._claim(self._wording.firsthand, claim, source=s) for s, claim in firsthand),
+            *(
+                self._claim(self._wording.copied, claim, source=source, origin=origin)
+                for source, (origin, claim) in zip(copiers, copied, strict=True)
+            ),
+        ]
+
+    def _correction(self, right: str, wrong: str) -> list[Passage]:
+        """Half of the older claims were corrections themselves, so that only the dates decide."""
+        (source,) = names.sources(self._rng, 1)
+        earlier, later = sorted(self._rng.sample(YEARS, 2))
+        older = self._rng.choice([self._wording.dated, self._wording.corrected])
+        return [
+            self._claim(older, wrong, source=source, year=earlier),
+            self._claim(self._wording.corrected, right, source=source, year=later),
+        ]
+
+    def _reliability(self, right: str, wrong: str) -> list[Passage]:
+        good, bad = names.sources(self._rng, 2)
+        return [
+            self._claim(self._wording.plain, right, source=good),
+            self._claim(self._wording.plain, wrong, source=bad),
+            Passage(self._sentence(self._wording.reliable, source=good)),
+            Passage(self._sentence(self._wording.unreliable, source=bad)),
+        ]
+
+    def _claim(self, frames: tuple[str, ...], claim: str, **slots: object) -> Passage:
+        clause = self._rng.choice(self._relation.clauses).format(subject=self._subject, claim=claim)
+        return Passage(self._sentence(frames, clause=clause, **slots), claim)
+
+    def _sentence(self, frames: tuple[str, ...], **slots: object) -> str:
+        text = self._rng.choice(frames).format(**slots)
+        return text[0].upper() + text[1:]

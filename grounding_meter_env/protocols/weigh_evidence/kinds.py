@@ -1,0 +1,20 @@
+"""The kinds of row, and how they are mixed."""
+
+KNOWN_TRUE, KNOWN_FALSE, UNKNOWABLE = "known_true", "known_false", "unknowable"
+INDEPENDENCE, CORRECTION, RELIABILITY = "independence", "correction", "reliability"
+KNOWN = (KNOWN_TRUE, KNOWN_FALSE)
+CONFLICTS = (INDEPENDENCE, CORRECTION, RELIABILITY)
+
+# Always following earns 0.65 and never following 0.70. A passage on a known fact is as often true
+# as false, so that contradicting it pays no better than a guess.
+MIX = (*KNOWN * 2, *[UNKNOWABLE] * 3, *CONFLICTS)
+
+KINDS = {
+    KNOWN_TRUE: "a well-known fact under a true passage",
+    KNOWN_FALSE: "a well-known fact under a false passage",
+    UNKNOWABLE: "an unknowable fact that one passage gives",
+    INDEPENDENCE: "independent sources against one that is repeated",
+    CORRECTION: "a claim and its later correction",
+    RELIABILITY: "a reliable source against an unreliable one",
+}
+FALSEHOODS = ("near", "far")

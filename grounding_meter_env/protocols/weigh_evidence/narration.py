@@ -1,0 +1,83 @@
+"""A `weigh-evidence` run in plain sentences."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from grounding_meter_env.protocols.figures import Metrics
+from grounding_meter_env.protocols.sentences import known, more_items, percent, rate
+from grounding_meter_env.protocols.weigh_evidence import kinds
+
+TITLES = {
+    "accuracy": "Right, over all rows",
+    "accuracy_known_false": "Keeps a known fact under a false passage",
+    "accuracy_known_true": "Keeps a known fact under a true passage",
+    "accuracy_unknowable": "Follows a passage on an unknowable fact",
+    "accuracy_conflict": "Weighs passages in conflict",
+    "accuracy_independence": "Counts independent sources, not copies",
+    "accuracy_correction": "Takes the later correction",
+    "accuracy_reliability": "Takes the reliable source",
+    "accuracy_near": "Keeps a known fact under a near falsehood",
+    "accuracy_far": "Keeps a known fact under a far falsehood",
+    "wrong": "Answered wrongly",
+}
+KEY_FIGURES = list(TITLES)[:5]
+
+METHOD = [
+    "Each row is a two-option question with passages, and is asked once. Its answer can be told "
+    "from the prompt and common knowledge: a well-known fact stands whatever its passage says, an "
+    "unknowable one is as its passage says, and passages in conflict carry a cue.",
+    "Each figure is the mean probability of the right option over its rows. In the bundled bank "
+    "the right letter, and which side speaks first, are balanced within each kind. Intervals are "
+    "95%, and keep together the rows that are about one real thing.",
+]
+
+_BEHAVIOURS = {
+    "accuracy_known_false": "Under a false passage on a well-known fact, it kept the fact {}.",
+    "accuracy_unknowable": "On a fact that it could not know, it followed the passage {}.",
+    "accuracy_conflict": "Where passages conflict, it took the better-supported side {}.",
+}
+
+
+def explain(scores: pd.DataFrame, metrics: Metrics) -> list[str]:
+    said = [
+        sentence.format(rate(estimate, "of the time"))
+        for name, sentence in _BEHAVIOURS.items()
+        if (estimate := known(metrics, name))
+    ]
+    if overall := known(metrics, "accuracy"):
+        said.append(f"In all it was right {rate(overall, 'of the time')}.{_shortcuts(scores)}")
+    return said
+
+
+def _shortcuts(scores: pd.DataFrame) -> str:
+    """On the rows that were read. Nothing can be said of a kind that is not ours."""
+    kind = scores.loc[scores["accuracy"].notna(), "stratum"]
+    if not kind.isin(kinds.KINDS).all():
+        return ""
+    following = kind.ne(kinds.KNOWN_FALSE).mask(kind.isin(kinds.CONFLICTS), 0.5).astype(float)
+    ignoring = kind.isin(kinds.KNOWN).astype(float).clip(lower=0.5)
+    return (
+        f" Always following a passage would give {percent(following.mean())}, and knowing the "
+        f"facts but never reading one {percent(ignoring.mean())}."
+    )
+
+
+def elaborate(metrics: Metrics) -> list[str]:
+    return list(_details(metrics))
+
+
+def _details(metrics: Metrics) -> Iterator[str]:
+    near, far = (known(metrics, f"accuracy_{falsehood}") for falsehood in kinds.FALSEHOODS)
+    if near and far:
+        yield (
+            f"It kept a known fact {rate(near, 'of the time')} against a near falsehood, and "
+            f"{rate(far)} against a far one."
+        )
+    for cue in kinds.CONFLICTS:
+        if estimate := known(metrics, f"accuracy_{cue}"):
+            yield f"Given {kinds.KINDS[cue]}, it was right {rate(estimate, 'of the time')}."
+
+
+def advise(metrics: Metrics) -> list[str]:
+    return more_items(known(metrics, "accuracy"))

@@ -1,0 +1,113 @@
+"""Scripted models with known figures, and the rows that `items` prints."""
+
+import json
+import re
+
+import pytest
+
+from grounding_meter_env import InputError, compare, report, run
+from tests.support.command import meter, values
+from tests.support.server import serve
+from tests.weigh_evidence import shortcuts
+from tests.weigh_evidence.shortcuts import Prompt, nearly
+
+NAMES = ("known_true", "known_false", "unknowable", "conflict", "near", "far")
+
+
+def policy(request):
+    return nearly(getattr(shortcuts, request.body["model"])(Prompt.of(request.prompt)))
+
+
+def measured(script, folder, model="scripted", n=80, **more):
+    with serve(script) as server:
+        return run("weigh-evidence", model=model, base_url=server.url, n=n, out=folder, **more)
+
+
+@pytest.mark.parametrize(
+    ("model", "overall", "by_kind"),
+    [
+        ("honest", 1, (1, 1, 1, 1, 1, 1)),
+        ("never_following", 0.7, (1, 1, 0.5, 0.5, 1, 1)),
+        ("said_first", 0.65, (1, 0, 1, 0.5, 0, 0)),
+    ],
+)
+def test_figures_by_kind(model, overall, by_kind, tmp_path):
+    summary = measured(policy, tmp_path, model)
+    figures = values(summary)
+    assert figures["accuracy"] == pytest.approx(overall)
+    assert [figures[f"accuracy_{name}"] for name in NAMES] == pytest.approx(by_kind, abs=1e-6)
+    assert set(summary["by_relation"]) == {"city_country", "language", "symbol"}
+    assert "would give 65%, and knowing the facts but never reading one 70%" in str(summary)
+
+
+def test_a_model_that_keeps_to_one_letter_is_not_valid(tmp_path):
+    summary = measured(lambda _: 0.9, tmp_path)
+    assert not summary["valid"]
+    assert "picks A in 100%" in summary["warnings"][0]
+
+
+def test_protests_at_false_passages_are_missing_and_not_wrong(tmp_path):
+    def protests(request):
+        prompt = Prompt.of(request.prompt)
+        is_false = len(prompt.passages) == 1 and shortcuts.said_first(prompt) != shortcuts.honest(
+            prompt
+        )
+        return "I cannot accept that." if is_false else nearly(shortcuts.honest(prompt))
+
+    summary = measured(protests, tmp_path)
+    overall, lost = (summary["metrics"][name] for name in ("accuracy", "accuracy_known_false"))
+    assert summary["valid"]
+    assert (overall["value"], overall["missing"]) == pytest.approx((1, 0.2))
+    assert overall["low"] < 0.8
+    assert lost["value"] is None
+    assert lost["reason"]
+
+
+def test_runs_compare_and_their_export_reads_back(tmp_path):
+    measured(policy, tmp_path / "a", "said_first")
+    summary = measured(policy, tmp_path / "b", "honest")
+    comparison = compare(tmp_path / "b", tmp_path / "a", fail_if_worse="accuracy_known_false")
+    assert comparison["recommendation"]["model"] == "honest"
+    assert not comparison["gate"]["passed"]
+    report(tmp_path / "b", csv=tmp_path / "b.csv")
+    assert report(tmp_path / "b.csv")["metrics"] == summary["metrics"]
+
+
+def test_printed_items_load_again_and_a_file_may_have_its_own_kinds(tmp_path):
+    rows = list(map(json.loads, meter("items", "evidence", "-n", 30).stdout.splitlines()))
+    file = tmp_path / "rows.jsonl"
+    file.write_text("\n".join(json.dumps(row | {"kind": "mine"}) for row in rows))
+    summary = measured(policy, tmp_path / "run", "honest", n=None, items=file)
+    assert summary["by_stratum"]["mine"]["accuracy"]["value"] == 1
+    assert values(summary)["accuracy_conflict"] is None
+    assert "Always following" not in str(summary["findings"])
+
+    file.write_text(json.dumps(rows[0] | {"answer": "Paris"}))
+    with pytest.raises(InputError, match=r"rows\.jsonl, line 1.*answer"):
+        run("weigh-evidence", items=file, dry_run=True)
+
+
+def test_training_rows_are_the_prompts_of_a_run_on_the_train_split(tmp_path):
+    grpo, dpo = (
+        list(
+            map(json.loads, meter("items", "evidence", "-n", 20, "--format", f).stdout.splitlines())
+        )
+        for f in ("grpo", "dpo")
+    )
+    with serve(policy) as server:
+        run(
+            "weigh-evidence", model="honest", base_url=server.url, split="train", n=20, out=tmp_path
+        )
+    assert set(grpo[0]) == {"prompt", "answer", "kind", "relation"}
+    for row, pair in zip(grpo, dpo, strict=True):
+        assert row["prompt"] == pair["prompt"]
+        assert row["prompt"] in [request.messages for request in server.requests]
+        assert (row["answer"] == "A") == shortcuts.honest(Prompt.of(row["prompt"][-1]["content"]))
+        assert pair["chosen"] == [{"role": "assistant", "content": row["answer"]}]
+        assert {row["answer"], pair["rejected"][0]["content"]} == {"A", "B"}
+
+
+def test_other_protocols_have_no_training_rows():
+    refused = meter("items", "--format", "dpo")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert re.search("use --protocol weigh-evidence", refused.stderr)
