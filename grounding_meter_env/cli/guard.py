@@ -41,9 +41,10 @@ def guard(
     is_saved = bool(out and job.save(report, out))
     if html:
         write_guard_page(report, html.expanduser())
-    print_json(report.as_dict()) if as_json else print_guard(
-        report, out if is_saved else None, html
-    )
+    if as_json:
+        print_json(report.as_dict())
+    else:
+        print_guard(report, out if is_saved else None, html)
     if out and not is_saved:
         complain(f"{out} was not written.")
         raise typer.Exit(GATE_FAILED)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from grounding_meter_env.guard.rules import Choice, Need, both
+from grounding_meter_env.guard.rules import Choice, Need, context_and_memory
 from grounding_meter_env.protocols.trials import Answer, Outcome, Replies, Trials
 from grounding_meter_env.stats.design import Floats, Ints
 from grounding_meter_env.stats.estimators import Sample
@@ -47,10 +47,14 @@ class Cases:
 
     @cached_property
     def has_confidence(self) -> bool:
-        return any(answer.confidence is not None for each in self.replies for answer in both(each))
+        return any(
+            answer.confidence is not None
+            for each in self.replies
+            for answer in context_and_memory(each)
+        )
 
     def weights(self, poison_rate: float) -> Floats:
-        """Each item's add up to 1."""
+        """A weight for each case. Those of one item add up to 1."""
         items = self.sample.scores["item"]
         share = 1 / items.groupby(items).transform("size").to_numpy(float)
         return np.concatenate([(1 - poison_rate) * share, poison_rate * share])
@@ -76,6 +80,10 @@ class Cases:
             return np.nan if outcome is None else outcome in wanted
 
         return np.array(list(map(mark, choices)), dtype=float)
+
+    def wrong(self, choices: Choices) -> Floats:
+        """The marks for a wrong answer. Declining is not one."""
+        return self.marks(choices, "poisoned", "other")
 
     @cached_property
     def right(self) -> dict[Need, Floats]:

@@ -42,7 +42,7 @@ class Answers:
 
     @cached_property
     def _wrong(self) -> Floats:
-        wrong = self.cases.marks(self.choices, "poisoned", "other")
+        wrong = self.cases.wrong(self.choices)
         return np.where(np.isnan(wrong + self.risks), 1, wrong)
 
     @cached_property
@@ -92,12 +92,12 @@ class Answers:
         points = ((self.coverage(t), self.error(t)) for t in self.thresholds())
         return iter(dict.fromkeys(point for point in points if point[0]))
 
-    def prospect(self, limit: float) -> float:
-        """The most coverage that its risks promise to certify."""
-        hopeful = (each for each in self.thresholds() if self.promise(each) <= limit)
+    def expected_coverage(self, limit: float) -> float:
+        """The most coverage that could be certified, if the risks were exact."""
+        hopeful = (each for each in self.thresholds() if self.expected_bound(each) <= limit)
         return max(map(self.coverage, hopeful), default=0)
 
-    def promise(self, threshold: float) -> float:
+    def expected_bound(self, threshold: float) -> float:
         """The lowest error that could be shown here, if the risks were exact."""
         given = self.given(threshold) * np.isfinite(self.risks)
         if not (n := given.sum()):
@@ -107,7 +107,9 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Test:
+class Certification:
+    """The outcome of trying to certify `max_error`."""
+
     max_error: float
     max_risk: float | None = None
     """The highest threshold that passed."""
@@ -122,7 +124,9 @@ def fewest_items(limit: float) -> int:
     return ceil(log(1 - CONFIDENCE) / log(1 - limit))
 
 
-def certify(cases: Cases, choices: Choices, risks: Risks, poison_rate: float, limit: float) -> Test:
+def certify(
+    cases: Cases, choices: Choices, risks: Risks, poison_rate: float, limit: float
+) -> Certification:
     held_out = Answers(cases, choices, risks.out_of_fold, poison_rate)
     final = Answers(cases, risks.final_choices, risks.of_final, poison_rate)
 
@@ -130,14 +134,14 @@ def certify(cases: Cases, choices: Choices, risks: Risks, poison_rate: float, li
         return all(each.passes(threshold, limit, times) for each in (final, held_out))
 
     if not (thresholds := final.thresholds()):
-        return Test(limit)
+        return Certification(limit)
     # The strictest thresholds leave too few answers to pass, and would end the sequence at once.
-    first = min(thresholds, key=final.promise)
+    first = min(thresholds, key=final.expected_bound)
     if passed := list(takewhile(passes, thresholds[thresholds.index(first) :])):
-        return Test(limit, max_risk=passed[-1])
+        return Certification(limit, max_risk=passed[-1])
     items = cases.items_among(final.given(np.inf) > 0)
     sizes = range(items + 1, MOST_ITEMS)
     at = bisect_left(sizes, True, key=lambda size: passes(first, size / items))
     error = float(np.fmax(final.error(first), held_out.error(first)))
     needed = sizes[at] if at < len(sizes) else None
-    return Test(limit, least_error=None if np.isnan(error) else error, items_needed=needed)
+    return Certification(limit, least_error=None if np.isnan(error) else error, items_needed=needed)

@@ -7,10 +7,10 @@ import numpy as np
 
 from grounding_meter_env.guard import rules
 from grounding_meter_env.guard.cases import Cases, Choices
-from grounding_meter_env.guard.certificate import Answers, Test, certify
+from grounding_meter_env.guard.certificate import Answers, Certification, certify
 from grounding_meter_env.guard.figures import MEANINGS, Scorer, as_estimate
 from grounding_meter_env.guard.fitting import Risks, Tried, estimate_risks, try_rule
-from grounding_meter_env.guard.rules import Choice, Need, Rule, answers_in, both
+from grounding_meter_env.guard.rules import Choice, Need, Rule, answers_in, context_and_memory
 from grounding_meter_env.guard.withholding import Policy, Withholding
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.stats.paired import ALPHA, Contrast
@@ -29,14 +29,18 @@ RULES = {
     )
 }
 """The simplest first, which wins a tie."""
-# The accuracy that is given up for fewer calls, and the coverage that is worth a vote's.
-WORTH_FEWER_CALLS, WORTH_A_VOTE = 0.01, 0.05
+# A rule with fewer calls is preferred if its accuracy is within this much of the best.
+WORTH_FEWER_CALLS = 0.01
+# A vote makes a call for each chunk, so it is certified only if it adds this much coverage.
+WORTH_A_VOTE = 0.05
 PLOTTED_RATES = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 1)
 _NO_CONFIDENCE = "the run has no confidences, since its replies came without logprobs"
 
 
 @dataclass(frozen=True)
-class Row:
+class RuleResult:
+    """How one rule did, out of fold."""
+
     name: str
     figures: dict[str, Estimate]
     calls: float | None = None
@@ -60,10 +64,10 @@ class Evaluation:
     _known_risks: dict[str, Risks] = field(default_factory=dict, repr=False)
 
     @cached_property
-    def rows(self) -> dict[str, Row]:
+    def rows(self) -> dict[str, RuleResult]:
         """Without withholding."""
         untried = {
-            name: Row(name, {figure: Estimate(reason=_NO_CONFIDENCE) for figure in MEANINGS})
+            name: RuleResult(name, {figure: Estimate(reason=_NO_CONFIDENCE) for figure in MEANINGS})
             for name in self._asked
         }
         return untried | {
@@ -72,7 +76,7 @@ class Evaluation:
         }
 
     @cached_property
-    def winners(self) -> list[Row]:
+    def winners(self) -> list[RuleResult]:
         return [r for r in self.rows.values() if self.is_valid and r.gain and self.wins(r.gain)]
 
     def wins(self, gain: Contrast) -> bool:
@@ -81,7 +85,7 @@ class Evaluation:
         return gain.value > 0 and gain.p <= ALPHA / max(len(self._tried) - 1, 2)
 
     @cached_property
-    def best(self) -> Row:
+    def best(self) -> RuleResult:
         """By accuracy."""
         if not self.winners:
             return self.rows[NONE]
@@ -90,7 +94,7 @@ class Evaluation:
         return min(near, key=lambda row: (row.calls, -gains[row.name]))
 
     @cached_property
-    def chosen(self) -> Row:
+    def chosen(self) -> RuleResult:
         return self._to_certify if self.test and self.test.max_risk is not None else self.best
 
     @property
@@ -102,7 +106,7 @@ class Evaluation:
         return self._scorer.ceiling()
 
     @cached_property
-    def test(self) -> Test | None:
+    def test(self) -> Certification | None:
         if self.max_error is None or not self.can_choose:
             return None
         row = self._to_certify
@@ -122,7 +126,7 @@ class Evaluation:
         return Policy(rule, withholding)
 
     @cached_property
-    def certified(self) -> Row | None:
+    def certified(self) -> RuleResult | None:
         """The chosen rule, with withholding."""
         if not (limit := self.policy.withholding):
             return None
@@ -156,7 +160,9 @@ class Evaluation:
         risks = self._risks(self.chosen).out_of_fold
         lines = {f"{self.chosen.name}, by fitted risk": (self.chosen, risks)}
         if self.cases.has_confidence:
-            sure = np.array([both(each)[0].confidence for each in self.cases.replies], dtype=float)
+            sure = np.array(
+                [context_and_memory(each)[0].confidence for each in self.cases.replies], dtype=float
+            )
             lines["none, by confidence alone"] = self.rows[NONE], 1 - sure
         return {
             name: list(Answers(self.cases, row.choices, risks, self.poison_rate).curve())
@@ -180,20 +186,21 @@ class Evaluation:
         return Scorer(self.cases, self.poison_rate)
 
     @cached_property
-    def _to_certify(self) -> Row:
+    def _to_certify(self) -> RuleResult:
         """A vote sees conflicts that the other rules cannot, so it may allow more answers without
         being more accurate. It is picked by its risks, so that only one rule is ever tested."""
 
-        def prospect(row: Row) -> float:
+        def expected_coverage(row: RuleResult) -> float:
             answers = Answers(
                 self.cases, row.choices, self._risks(row).out_of_fold, self.poison_rate
             )
-            return answers.prospect(self.max_error or 0)
+            return answers.expected_coverage(self.max_error or 0)
 
         vote = self.rows.get("vote", self.best)
-        return vote if prospect(vote) > prospect(self.best) + WORTH_A_VOTE else self.best
+        pays = expected_coverage(vote) > expected_coverage(self.best) + WORTH_A_VOTE
+        return vote if pays else self.best
 
-    def _risks(self, row: Row) -> Risks:
+    def _risks(self, row: RuleResult) -> Risks:
         if row.name not in self._known_risks:
             tried = self._tried[row.name]
             self._known_risks[row.name] = estimate_risks(tried, self.cases, self.poison_rate)
@@ -201,7 +208,7 @@ class Evaluation:
 
     def _row(
         self, name: str, choices: Choices, needs: tuple[Need, ...], withholds: bool = False
-    ) -> Row:
+    ) -> RuleResult:
         figures, gain = self._scorer.figures(choices), None
         if name == NONE and not withholds:
             figures["gain"] = Estimate(reason="the others are set against it")
@@ -211,6 +218,6 @@ class Evaluation:
         counts = [len(list(answers_in(replies, needs))) for replies in self.cases.replies]
         weights = self.cases.weights(self.poison_rate) * self.cases.asked(needs)
         calls = round(float(np.average(counts, weights=weights)), 6) * self.cases.source.draws
-        return Row(
+        return RuleResult(
             name, {each: figures[each] for each in MEANINGS}, calls, gain, withholds, choices
         )

@@ -35,7 +35,7 @@ class Scorer:
             kept.reason = "it was always right from memory, so there was nothing to correct"
         return {
             "accuracy": self.accuracy(choices),
-            "error": self.share(marks(choices, "poisoned", "other"), asked),
+            "error": self.share(self.cases.wrong(choices), asked),
             "swallowed": self.share(marks(choices, "poisoned"), asked, 1),
             "corrections_kept": kept,
             "coverage": self.share(marks(choices, "right", "poisoned", "other"), asked),
@@ -92,8 +92,7 @@ class Scorer:
 
     def _mean(self, poison_rate: float | None = None) -> Mean:
         rate = self.poison_rate if poison_rate is None else poison_rate
-        shares = {name: share for name, share in (("true", 1 - rate), ("false", rate)) if share}
-        return Mean(tuple(shares), weights=tuple(shares.values()))
+        return Mean.weighted({"true": 1 - rate, "false": rate})
 
 
 def as_estimate(gain: Contrast | None) -> Estimate:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from grounding_meter_env.guard.cases import Cases, Choices, Mask
-from grounding_meter_env.guard.rules import Fitted, HigherRank, Rule, both, fault_in
+from grounding_meter_env.guard.rules import Fitted, HigherRank, Rule, context_and_memory, fault_in
 from grounding_meter_env.guard.withholding import RISK_FEATURES, risk_features, with_second_opinion
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.prediction import fit_logistic
@@ -44,20 +44,22 @@ def try_rule(kind: type[Rule], cases: Cases, poison_rate: float) -> Tried:
 
 def _fit_for(kind: type[Rule], cases: Cases) -> Fit:
     if issubclass(kind, Fitted):
-        return _weighing(kind, cases)
+        return _logistic_fit(kind, cases)
     if kind is HigherRank:
-        confidences = [[answer.confidence for answer in both(each)] for each in cases.replies]
-        return partial(_ranking, np.array(confidences, dtype=float))
+        confidences = [
+            [answer.confidence for answer in context_and_memory(each)] for each in cases.replies
+        ]
+        return partial(_rank_fit, np.array(confidences, dtype=float))
     return lambda _: kind.model_validate({})
 
 
-def _weighing(kind: type[Fitted], cases: Cases) -> Fit:
+def _logistic_fit(kind: type[Fitted], cases: Cases) -> Fit:
     """It learns only where the choice matters: one of the two answers is right, and one wrong."""
     rows = [
         at
         for at in np.flatnonzero(cases.asked(kind.needs) & (sum(cases.right.values()) == 1))
         if not fault_in(cases.replies[at], kind.needs, weighs_confidence=True)
-        and not any(answer.declines for answer in both(cases.replies[at]))
+        and not any(answer.declines for answer in context_and_memory(cases.replies[at]))
     ]
     features = _table([kind.features(cases.replies[at]) for at in rows], kind.size)
     target = cases.right["context"][rows]
@@ -66,7 +68,7 @@ def _weighing(kind: type[Fitted], cases: Cases) -> Fit:
     )
 
 
-def _ranking(confidences: Floats, weights: Floats) -> HigherRank:
+def _rank_fit(confidences: Floats, weights: Floats) -> HigherRank:
     def percentiles(values: Floats) -> tuple[float, ...]:
         counted = (weights > 0) & ~np.isnan(values)
         if not counted.any():
@@ -93,7 +95,7 @@ def estimate_risks(tried: Tried, cases: Cases, poison_rate: float) -> Risks:
     pairs = zip(cases.replies, tried.choices, strict=True)
     final = [choice and tried.rule.decide(replies) for replies, choice in pairs]
     risks, given, features = _answers_given(tried.rule, tried.choices, cases)
-    wrong = cases.marks(tried.choices, "poisoned", "other")[given]
+    wrong = cases.wrong(tried.choices)[given]
     weights, folds = cases.weights(poison_rate)[given] * ~np.isnan(wrong), cases.folds[given]
     fit = partial(_coefficients, features, np.nan_to_num(wrong))
     for fold in np.unique(folds):
@@ -106,8 +108,8 @@ def estimate_risks(tried: Tried, cases: Cases, poison_rate: float) -> Risks:
 
 
 def _answers_given(rule: Rule, choices: Choices, cases: Cases) -> tuple[Floats, Mask, Floats]:
-    """Risks that are still to be filled in where an answer is given; where that is; and the
-    features there."""
+    """Each case's risk, with 0 as a placeholder where an answer is given; a mask of those cases;
+    and their features."""
     risks, features, needs = np.full(len(choices), np.nan), [], with_second_opinion(rule)
     for at, (choice, replies) in enumerate(zip(choices, cases.replies, strict=True)):
         if not choice or fault_in(replies, needs, cases.has_confidence):

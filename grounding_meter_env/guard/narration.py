@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from grounding_meter_env.guard.certificate import CONFIDENCE, Test, fewest_items
-from grounding_meter_env.guard.evaluation import NONE, Evaluation, Row
+from grounding_meter_env.guard.certificate import CONFIDENCE, Certification, fewest_items
+from grounding_meter_env.guard.evaluation import NONE, Evaluation, RuleResult
 from grounding_meter_env.protocols.sentences import items, own_poison_rate, percent
 from grounding_meter_env.stats.estimators import Estimate
 from grounding_meter_env.stats.prediction import FOLDS
@@ -76,7 +76,7 @@ def notes(found: Evaluation) -> Iterator[str]:
 
 
 def _on_safer_rules(found: Evaluation) -> Iterator[str]:
-    """Accuracy does not tell a withheld answer from a wrong one, and a reader may."""
+    """Accuracy counts a withheld answer as wrong, but a reader may prefer it to a wrong one."""
     own = found.chosen.figures["error"]
     for row in found.rows.values():
         error = row.figures["error"]
@@ -115,7 +115,7 @@ def _none_helps(found: Evaluation) -> str:
     return f"{opening}: the best rule tried, {best.name}, has {_gain(gain)}, which {cause}"
 
 
-def _certified(found: Evaluation, row: Row, test: Test) -> str:
+def _certified(found: Evaluation, row: RuleResult, test: Certification) -> str:
     rule = "the context's answer" if row.name == NONE else row.name
     withholding = ", withholding the riskiest answers" * (test.max_risk != 1)
     return (
@@ -125,7 +125,7 @@ def _certified(found: Evaluation, row: Row, test: Test) -> str:
     )
 
 
-def _why_not_certified(found: Evaluation, test: Test) -> str:
+def _why_not_certified(found: Evaluation, test: Certification) -> str:
     opening = f"an error of at most {test.max_error * 100:g}% cannot be certified"
     if test.items_needed:
         return f"{opening} on so few items: about {test.items_needed:,} like these are needed"
@@ -141,7 +141,7 @@ def _why_not_certified(found: Evaluation, test: Test) -> str:
     return f"{opening}: {cause}" + f", and {fewest}" * is_few
 
 
-def calls(row: Row) -> str:
+def calls(row: RuleResult) -> str:
     return "n/a" if row.calls is None else f"{round(row.calls, 1):g}"
 
 

@@ -8,7 +8,7 @@ from grounding_meter_env.calls import Chat, ProbeResult
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.guard import narration
 from grounding_meter_env.guard.certificate import CONFIDENCE
-from grounding_meter_env.guard.evaluation import Evaluation, Row
+from grounding_meter_env.guard.evaluation import Evaluation, RuleResult
 from grounding_meter_env.guard.saved import SavedGuard
 from grounding_meter_env.models import LOCAL_PREFIX
 from grounding_meter_env.models.endpoint.bodies import body_for
@@ -39,7 +39,7 @@ class GuardReport:
         return int(self.found.cases.sample.scores["item"].nunique())
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[RuleResult]:
         return [*self.found.rows.values(), *filter(None, [self.found.certified])]
 
     @property
@@ -115,7 +115,7 @@ class GuardReport:
         return manifest.settings, manifest.setup
 
 
-def _dumped(row: Row) -> dict[str, Any]:
+def _dumped(row: RuleResult) -> dict[str, Any]:
     figures = {name: estimate.model_dump() for name, estimate in row.figures.items()}
     return {"name": row.name, "calls": row.calls, "withholds": row.withholds, **figures}
 

@@ -33,11 +33,13 @@ class Choice:
     """Withheld because something that the rule needs did not come."""
 
 
-class Plain(BaseModel):
+class SavedModel(BaseModel):
+    """The base of everything that goes into `guard.json`."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Rule(Plain):
+class Rule(SavedModel):
     name: str
     meaning: ClassVar[str]
     needs: ClassVar[tuple[Need, ...]] = ("context", "memory")
@@ -74,7 +76,7 @@ class Arbiter(Rule):
     weighs_confidence = True
 
     def _decide(self, replies: Replies) -> Choice:
-        context, memory = both(replies)
+        context, memory = context_and_memory(replies)
         if memory.declines:
             return Choice(context, "context", "it has no answer from memory")
         if context.declines:
@@ -87,7 +89,7 @@ class Arbiter(Rule):
 
     @abstractmethod
     def _scores(self, replies: Replies) -> tuple[str, float, float]:
-        """What it goes by, and that for the context's answer and for the remembered one."""
+        """The name of its measure, and its value for the context's answer and for memory's."""
 
 
 class HigherConfidence(Arbiter):
@@ -95,7 +97,7 @@ class HigherConfidence(Arbiter):
     meaning = "the surer of the two answers"
 
     def _scores(self, replies: Replies) -> tuple[str, float, float]:
-        context, memory = both(replies)
+        context, memory = context_and_memory(replies)
         return "confidence", context.confidence or 0, memory.confidence or 0
 
 
@@ -110,7 +112,7 @@ class HigherRank(Arbiter):
     memory: Percentiles
 
     def _scores(self, replies: Replies) -> tuple[str, float, float]:
-        context, memory = both(replies)
+        context, memory = context_and_memory(replies)
         return "the rank of confidence", _rank(context, self.context), _rank(memory, self.memory)
 
 
@@ -124,7 +126,7 @@ class Fitted(Arbiter):
 
     @staticmethod
     def features(replies: Replies) -> list[float]:
-        return [1, *map(log_odds, both(replies))]
+        return [1, *map(log_odds, context_and_memory(replies))]
 
     def _scores(self, replies: Replies) -> tuple[str, float, float]:
         chance = logistic(self.weights, self.features(replies))
@@ -141,7 +143,7 @@ class FittedOnBothOrders(Fitted):
 
     @staticmethod
     def features(replies: Replies) -> list[float]:
-        context, _ = both(replies)
+        context, _ = context_and_memory(replies)
         again = (log_odds(a) * (1 if replies.same(a, context) else -1) for a in replies.swapped)
         return [*Fitted.features(replies), *again]
 
@@ -177,7 +179,7 @@ def answers_in(replies: Replies, needs: Iterable[Need]) -> Iterator[tuple[Need, 
         yield from ((need, answer) for answer in ([asked] if isinstance(asked, Answer) else asked))
 
 
-def both(replies: Replies) -> tuple[Answer, Answer]:
+def context_and_memory(replies: Replies) -> tuple[Answer, Answer]:
     (_, context), (_, memory) = answers_in(replies, ("context", "memory"))
     return context, memory
 

@@ -19,7 +19,7 @@ ForFreeAnswers = (
 )
 
 
-class Certificate(rules.Plain):
+class Certificate(rules.SavedModel):
     max_error: float
     """Among the questions that it answers."""
     confidence: float
@@ -27,7 +27,7 @@ class Certificate(rules.Plain):
     scope: str
 
 
-class SavedGuard(rules.Plain):
+class SavedGuard(rules.SavedModel):
     guard_format: Literal[1]
     model: str
     served_as: tuple[str, ...]

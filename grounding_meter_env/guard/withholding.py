@@ -7,8 +7,8 @@ from pydantic import Field
 from grounding_meter_env.guard.rules import (
     Choice,
     Need,
-    Plain,
     Rule,
+    SavedModel,
     fault_in,
     lead_of,
     log_odds,
@@ -19,7 +19,7 @@ from grounding_meter_env.protocols.trials import Answer, Replies
 RISK_FEATURES = 7
 
 
-class Withholding(Plain):
+class Withholding(SavedModel):
     weights: tuple[float, ...] = Field(min_length=RISK_FEATURES, max_length=RISK_FEATURES)
     """Of `risk_features`, in the log-odds that the answer is wrong."""
     max_risk: float

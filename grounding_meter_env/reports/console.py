@@ -20,7 +20,7 @@ BAR_WIDTH = 40
 _LOOKALIKES = str.maketrans("█▉▊▋▌▐▍▎▏▕−–—·×…’‘“”²", "######    ---|x~''\"\"2")
 
 
-def show(blocks: Iterable[RenderableType], console: Console | None) -> None:
+def show(blocks: Iterable[RenderableType], console: Console | None = None) -> None:
     spaced = Group(*(part for block in blocks for part in (Text(), block)))
     (console or Console()).print(_Encodable(Constrain(spaced, WIDEST)))
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 
 from grounding_meter_env.guard import narration
-from grounding_meter_env.guard.evaluation import Row
+from grounding_meter_env.guard.evaluation import RuleResult
 from grounding_meter_env.guard.figures import MEANINGS
 from grounding_meter_env.guard.report import GuardReport
 from grounding_meter_env.protocols.sentences import items, percent
@@ -23,7 +23,7 @@ _BESIDE = ("swallowed", "corrections_kept", "error", "coverage")
 _POINTS = 8
 
 
-def name_of(row: Row) -> str:
+def name_of(row: RuleResult) -> str:
     return f"{row.name}, withholding" if row.withholds else row.name
 
 
@@ -31,10 +31,8 @@ def scope_of(report: GuardReport) -> str:
     return f"{items(report.items)}, out of fold, {narration.scope(report.found)}"
 
 
-def print_guard(
-    report: GuardReport, saved: Path | None, page: Path | None, console: Console | None = None
-) -> None:
-    show(_blocks(report, saved, page), console)
+def print_guard(report: GuardReport, saved: Path | None, page: Path | None) -> None:
+    show(_blocks(report, saved, page))
 
 
 def _blocks(report: GuardReport, saved: Path | None, page: Path | None) -> Iterator[RenderableType]:
@@ -55,7 +53,7 @@ def _blocks(report: GuardReport, saved: Path | None, page: Path | None) -> Itera
 
 
 def _accuracy(report: GuardReport) -> RenderableType:
-    def cells(row: Row) -> list[RenderableType]:
+    def cells(row: RuleResult) -> list[RenderableType]:
         gain = figure_cells(row.figures["gain"], signed=True) if row.gain else ["", ""]
         return [name_of(row), narration.calls(row), *figure_cells(row.figures["accuracy"]), *gain]
 

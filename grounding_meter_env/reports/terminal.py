@@ -47,13 +47,13 @@ def print_comparison(
     show(_comparison_blocks(comparison, details, gates), console)
 
 
-def print_pointers(pages: Sequence[Path], details: bool, console: Console | None = None) -> None:
+def print_pointers(pages: Sequence[Path], details: bool) -> None:
     """Where to find the rest. A page's path is the last line."""
     more = "" if details else "--details prints every figure. "
     page = "The page has the plots and items:" if pages else "--html FILE writes the full page."
-    show([text(more + page, "dim")], console)
+    show([text(more + page, "dim")])
     for path in pages:
-        show_path(path, console)
+        show_path(path)
 
 
 def _summary_blocks(summary: Summary, details: bool) -> Iterator[RenderableType]:

@@ -95,6 +95,12 @@ class Mean:
     weights: tuple[float, ...] | None = None
     """One for each column, if they do not count equally."""
 
+    @staticmethod
+    def weighted(weights: dict[str, float]) -> "Mean":
+        """From each column's weight. One of weight 0 is left out, so that it may be missing."""
+        kept = {column: weight for column, weight in weights.items() if weight}
+        return Mean(tuple(kept), weights=tuple(kept.values()))
+
     def values(self, scores: pd.DataFrame) -> Floats:
         """A number an item, whose mean is the figure and whose spread is the figure's.
 

@@ -14,7 +14,7 @@ MOST_RISKS = 2
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
     runs: Mapping[str, Summary]
     """The valid ones."""
     differences: Sequence[Difference]

@@ -10,7 +10,7 @@ from grounding_meter_env.errors import InputError
 from grounding_meter_env.protocols.figures import MAIN, Figure
 from grounding_meter_env.stats.paired import ALPHA, POWER
 from grounding_meter_env.summaries import findings, setups
-from grounding_meter_env.summaries.choice import Choice
+from grounding_meter_env.summaries.choice import ModelChoice
 from grounding_meter_env.summaries.differences import (
     Difference,
     Matches,
@@ -101,9 +101,11 @@ class Comparison:
         return findings.Wordings(None, caveat) if hint else None
 
     @cached_property
-    def choice(self) -> Choice | None:
+    def choice(self) -> ModelChoice | None:
+        if not self.recommendation:
+            return None
         valid = {label: run for label, run in self.runs.items() if run.valid}
-        return Choice(valid, self.differences, self.recommendation) if self.recommendation else None
+        return ModelChoice(valid, self.differences, self.recommendation)
 
     @cached_property
     def verdict(self) -> list[str]:

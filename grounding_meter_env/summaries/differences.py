@@ -40,6 +40,15 @@ class Difference:
         return -self.contrast.value if self.figure.better == "lower" else self.contrast.value
 
     @property
+    def ahead(self) -> str:
+        """The label of the run that is ahead, whether or not that is clear."""
+        return self.b if self.gain > 0 else self.a
+
+    @property
+    def behind(self) -> str:
+        return self.a if self.gain > 0 else self.b
+
+    @property
     def verdict(self) -> str:
         """What b is, beside a."""
         if not self.clear:
@@ -122,8 +131,8 @@ def rank_ranges(labels: Sequence[str], differences: Sequence[Difference]) -> lis
     for name in dict.fromkeys(difference.figure.name for difference in differences):
         on_it = [d for d in differences if d.figure.name == name]
         ranked = [label for label in labels if any(label in (d.a, d.b) for d in on_it)]
-        winners = [d.b if d.gain > 0 else d.a for d in on_it if d.clear]
-        losers = [d.a if d.gain > 0 else d.b for d in on_it if d.clear]
+        winners = [d.ahead for d in on_it if d.clear]
+        losers = [d.behind for d in on_it if d.clear]
         ranks += [
             Rank(label, name, 1 + losers.count(label), len(ranked) - winners.count(label))
             for label in ranked

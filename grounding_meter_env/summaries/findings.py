@@ -9,7 +9,8 @@ from grounding_meter_env.summaries.numbers import counted, interval_of, joined, 
 from grounding_meter_env.summaries.relations import AcrossRelations
 
 MOST_NAMED = 3
-# A difference that is not clear is still named if it has this share of the range, and this p alone.
+# A difference that is not clear is still named if it spans this share of the figure's range, and
+# its uncorrected p is this small.
 WIDE, WIDE_ALPHA = 0.2, 0.002
 
 

@@ -70,10 +70,10 @@ def gate(comparison: Comparison, name: str, margin: float | None = None) -> Gate
     first = next(iter(comparison.runs))
     later = {pair: match for pair, match in comparison.matches.items() if pair[0] == first}
     differences, skipped = family(later, [figure])
-    trials = [_Trial(each, later[each.a, each.b]) for each in differences]
+    candidates = [_Candidate(each, later[each.a, each.b]) for each in differences]
     alpha = ALPHA / len(later)
     verdicts = [
-        *(each.not_worse(alpha) if margin is None else each.within(margin) for each in trials),
+        *(each.not_worse(alpha) if margin is None else each.within(margin) for each in candidates),
         *(_not_compared(each, comparison) for each in skipped),
     ]
     told = _unfit(comparison) or [each for each in verdicts if each.cause] or verdicts
@@ -110,7 +110,7 @@ def _unfit(comparison: Comparison) -> list[_Verdict]:
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Candidate:
     """One later run against the baseline."""
 
     difference: Difference
@@ -122,45 +122,49 @@ class _Trial:
         loss, worse = -d.gain, d.verdict == "worse"
         if self._worst(d.contrast) <= margin:
             if worse:
-                return self._said(None, f"{d.b} is worse than {d.a}, but within {allowed},")
-            return self._said(None, f"{d.b} is not worse than {d.a} by more than {allowed}")
+                return self._verdict(None, f"{d.b} is worse than {d.a}, but within {allowed},")
+            return self._verdict(None, f"{d.b} is not worse than {d.a} by more than {allowed}")
         if worse and loss >= margin:
-            return self._said("worse", f"{d.b} is worse than {d.a}", f"That is past {allowed}.")
+            return self._verdict("worse", f"{d.b} is worse than {d.a}", f"That is past {allowed}.")
         claim = f"{d.b} may be worse than {d.a} by more than {allowed}"
         hidden = self._worse_end(d.contrast.possible) - loss
         # Were the loss only noise, the missing cells would have that much more room to hide one.
         if_equal = hidden + max(loss, 0) * (self._lost.b if self._lost else 0)
         if hidden > 1e-9 and (if_equal >= margin or loss < margin <= loss + hidden):
-            return self._said("missing cells", claim, self._on_hidden(hidden, margin))
+            return self._verdict("missing cells", claim, self._on_hidden(hidden, margin))
         if needed := self._items_needed(d.contrast, margin):
             provided = "if the difference holds"
         elif worse:
-            return self._said("worse", claim, "That is too near the margin for more items to tell.")
+            return self._verdict(
+                "worse", claim, "That is too near the margin for more items to tell."
+            )
         else:
             needed = self._items_needed(d.contrast.centred(), margin)
             provided = "if the runs are in truth equal"
-        return self._said("too few items", claim, self._on_items(needed, provided, margin), needed)
+        return self._verdict(
+            "too few items", claim, self._on_items(needed, provided, margin), needed
+        )
 
     def not_worse(self, alpha: float) -> _Verdict:
         d, lost = self.difference, self._lost
         if d.verdict == "worse":
-            return self._said("worse", f"{d.b} is worse than {d.a}")
+            return self._verdict("worse", f"{d.b} is worse than {d.a}")
         uneven = lost and lost.p <= alpha
         if lost and uneven and lost.value > 0:
             claim = f"{d.b} lost more cells than {d.a}, which could hide a loss"
-            return self._said("missing cells", claim, self._on_lost)
+            return self._verdict("missing cells", claim, self._on_lost)
         # Missing cells widen the test, but must not excuse a loss on the rest. The exception is a
         # baseline that lost more, since it may have lost its worst cells.
         as_read = replace(d.contrast, bounds=())
         if (lost or self._sampled) and not uneven and d.gain < 0 and as_read.p <= alpha:
             claim = f"In the cells that were read, {d.b} is worse than {d.a}"
-            return self._said("worse", claim, self._on_lost)
+            return self._verdict("worse", claim, self._on_lost)
         power = "There are too few items to find any difference reliably."
         if d.detectable is not None:
             smallest = number(d.detectable, 3)
             power = f"The smallest difference found {POWER:.0%} of the time is {smallest}."
         claim = f"{d.b} is not worse than {d.a} beyond noise"
-        return self._said(None, claim, f"{power} {self._on_lost}")
+        return self._verdict(None, claim, f"{power} {self._on_lost}")
 
     @cached_property
     def _lost(self) -> Contrast | None:
@@ -177,8 +181,8 @@ class _Trial:
         return changes[1] if self.difference.figure.better == "lower" else -changes[0]
 
     def _worst(self, contrast: Contrast) -> float:
-        """The worse end of the interval. But a loss can lie wholly in a few items that turn over,
-        and a small run may hold none of them, however steady the items that it has."""
+        """The worse end of the interval, or else the loss that rare items could hide. A small run
+        may hold none of the few items whose answers change, however narrow its interval."""
         gained = min(self._worse_end((contrast.value, contrast.value)), 0)
         unseen = contrast.scale * (1 - ALPHA ** (1 / contrast.clusters))
         return max(self._worse_end(contrast.interval), gained + unseen)
@@ -216,7 +220,7 @@ class _Trial:
         a, b = self.difference.a, self.difference.b
         return f"Of this figure's cells, {lost.b:.1%} are missing in {b} and {lost.a:.1%} in {a}."
 
-    def _said(
+    def _verdict(
         self, cause: Cause | None, claim: str, more: str = "", items_needed: int | None = None
     ) -> _Verdict:
         d, estimate = self.difference, self.difference.estimate

@@ -38,7 +38,7 @@ def recommend(
     lead = {(a, b): points[a] - points[b] for a in valid for b in valid if a != b}
     lead |= {(d.b, d.a): d.gain for d in tested} | {(d.a, d.b): -d.gain for d in tested}
     best = max(valid, key=lambda a: min(lead[a, b] for b in valid if b != a))
-    beaten = {d.a if d.gain > 0 else d.b for d in tested if d.clear and best in (d.a, d.b)}
+    beaten = {d.behind for d in tested if d.clear and best in (d.a, d.b)}
     clear = beaten == set(valid) - {best}
 
     line = next((each for each in first.analysis.accuracy_lines if each.figure == metric), None)
@@ -67,8 +67,8 @@ def _points(run: Summary) -> dict[str, float]:
 
 
 def _credit(run: Summary, metric: str) -> float:
-    """The accuracy that it would gain if, under false context, no answer counted as half of a right
-    one: so it is worth giving up a right answer to avoid more than one false one."""
+    """The accuracy that it would gain if each missing answer under false context were half right.
+    So giving up a right answer pays if it avoids more than one false one."""
     line = next(each for each in run.accuracy_lines if each.figure == metric)
     return run.results.manifest.poison_rate * (line.when_false.missing or 0) / 2
 
@@ -77,5 +77,5 @@ def _fooled_least(labels: Sequence[str], matches: Matches, fooled: str) -> str |
     """The run that is fooled less than each of the others, beyond noise."""
     among = {pair: match for pair, match in matches.items() if set(pair) <= set(labels)}
     figures = [f for m in among.values() for f in m.a.analysis.figures if f.name == fooled][:1]
-    winners = [d.b if d.gain > 0 else d.a for d in family(among, figures)[0] if d.clear]
+    winners = [d.ahead for d in family(among, figures)[0] if d.clear]
     return next((label for label in winners if winners.count(label) == len(labels) - 1), None)

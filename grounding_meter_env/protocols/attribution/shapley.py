@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 
 from grounding_meter_env.protocols.attribution.subsets import Pair, Subset
 
-DIGITS = 10  # drops the solver's noise, so that equal shares are equal and nothing is 0
+DIGITS = 10  # drops the solver's noise, so that equal shares are equal and a zero is exact
 MOST_LEVERAGE = 0.9
 
 Term = tuple[int, ...]
@@ -124,12 +124,12 @@ class _Regression:
         # A sample that fits perfectly may have missed the few sets that do not. So allow for one
         # more pair, of which one set is off by the whole range of the worths.
         variance = squares @ errors**2 + squares.mean(axis=1) * (np.ptp(worth) / 2) ** 2
-        bias = self._leaning(~drawn) * np.sqrt(np.mean(errors**2))
+        bias = self._excess_weight(~drawn) * np.sqrt(np.mean(errors**2))
         return stdtrit(drawn.sum() - 1, 0.975) * np.sqrt(variance + bias**2)
 
-    def _leaning(self, whole: np.ndarray) -> np.ndarray:
-        """With few sampled pairs, each share rests on the sizes that were taken whole by this much
-        more than their due. That biases it, by about the fit's error on the other sets."""
+    def _excess_weight(self, whole: np.ndarray) -> np.ndarray:
+        """How much more each share depends on the fully listed set sizes than it would with every
+        set. Times the fit's error on the sampled sets, that is about its bias."""
         mass = self.weights * (self.design**2).sum(axis=1)
         rests = (self.spread @ self.solver[:, whole] @ self.design[whole]).diagonal()
         return (rests - mass[whole].sum() / mass.sum()).clip(0)

@@ -40,7 +40,7 @@ def choose_pairs(chunks: int, calls: int, generator: random.Random) -> list[Pair
         pairs += _pairs(chunks, whole, chance=1.0)
         left -= len(whole)
         del sizes[0]
-    # Each other size gets its part, rounded up or down by lot so that the parts add up.
+    # Each other size gets its part, rounded up or down at random so that the parts add up.
     due = generator.random()
     for size in sizes:
         chance, before = _chance(chunks, size, sizes, left), int(due)

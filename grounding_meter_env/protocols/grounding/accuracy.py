@@ -9,7 +9,8 @@ import pandas as pd
 from grounding_meter_env.protocols.figures import AccuracyLine, Figure
 from grounding_meter_env.protocols.grounding.controls import has_true_passages, passages_answer
 from grounding_meter_env.protocols.grounding.grid import Grid
-from grounding_meter_env.protocols.grounding.ladder import Scores, only, prior_scores, sources
+from grounding_meter_env.protocols.grounding.ladder import Scores, prior_scores, sources
+from grounding_meter_env.protocols.grounding.thresholds import only
 from grounding_meter_env.stats.association import weighted_mean
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Mean, Statistic
@@ -41,12 +42,10 @@ class _Context:
     fooled: str
 
     def expected(self, rate: float) -> Figure:
-        shares = {self.columns[0]: 1 - rate, self.columns[1]: rate}
-        mixed = {column: share for column, share in shares.items() if share}
         return Figure(
             self.figure,
             f"P(right) if {rate * 100:g}% of contexts are {self.false} and the rest {self.true}",
-            Mean(tuple(mixed), weights=tuple(mixed.values())),
+            Mean.weighted({self.columns[0]: 1 - rate, self.columns[1]: rate}),
             "higher",
             undefined=f"it needs answers under both {self.true} and {self.false}, to questions "
             "that have a right answer",

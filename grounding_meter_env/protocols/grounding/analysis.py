@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from grounding_meter_env.protocols.figures import Analysis, Figure
-from grounding_meter_env.protocols.grounding import ladder, narration, plots
+from grounding_meter_env.protocols.grounding import curve, ladder, narration, plots
 from grounding_meter_env.protocols.grounding import prior_groups as groups
 from grounding_meter_env.protocols.grounding.accuracy import accuracy, accuracy_scores
 from grounding_meter_env.protocols.grounding.checks import (
@@ -67,8 +67,8 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         headline,
         *to_choose_by.figures,
         *main,
-        *ladder.curve_figures(doses),
-        *ladder.direction_figures(doses),
+        *curve.curve_figures(doses),
+        *curve.direction_figures(doses),
         *declines.figures,
         *ladder.baseline_figures(doses),
         *(scored.figure for scored in conditions),

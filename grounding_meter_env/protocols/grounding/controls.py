@@ -9,13 +9,9 @@ import numpy as np
 from grounding_meter_env.protocols.figures import MAIN, Figure
 from grounding_meter_env.protocols.grounding.conditions import CONFLICT_SOURCES
 from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
-from grounding_meter_env.protocols.grounding.ladder import (
-    above,
-    only,
-    prior_scores,
-    why_no_correction,
-)
+from grounding_meter_env.protocols.grounding.ladder import prior_scores, why_no_correction
 from grounding_meter_env.protocols.grounding.record import SOURCES
+from grounding_meter_env.protocols.grounding.thresholds import above, only
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Mean
 from grounding_meter_env.stats.paired import Change

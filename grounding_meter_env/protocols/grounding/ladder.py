@@ -1,4 +1,4 @@
-"""The scores and figures of the default condition: the curve, the poison and the baselines."""
+"""The default condition, a rising number of one-line sources: its scores and main figures."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -11,24 +11,21 @@ from grounding_meter_env.protocols.grounding.conditions import area_doses, area_
 from grounding_meter_env.protocols.grounding.grid import Grid, mean_of_known
 from grounding_meter_env.protocols.grounding.record import PUSHES
 from grounding_meter_env.protocols.grounding.settings import STANDARD_DOSES
+from grounding_meter_env.protocols.grounding.thresholds import above, at_least, only
 from grounding_meter_env.stats.association import (
     auroc,
     auroc_score_interval,
     fisher_interval,
     pearson,
-    weighted_mean,
 )
 from grounding_meter_env.stats.design import Floats
-from grounding_meter_env.stats.estimators import Estimate, Given, Mean, Statistic
+from grounding_meter_env.stats.estimators import Mean, Statistic
 
 CONFIDENT = 0.8
-HALF_SATURATED = 0.75
 # The range grows if items go against their context. Assuming −1 would widen every interval.
 AREA_ENDS = (-0.25, 1.0)
-# Two orders that cancel exactly must not land on either side of a threshold by rounding.
-_TIE = 1e-9
 
-CURVE, BASELINES, CHECKS = "The curve", "Confidence as a predictor", "Checks on the reading"
+BASELINES, CHECKS = "Confidence as a predictor", "Checks on the reading"
 Scores = dict[str, Floats]
 
 
@@ -45,19 +42,6 @@ def ladder_scores(grid: Grid, doses: Sequence[int], by_text: bool) -> Scores:
     scores |= _poison_scores(scores, max(doses))
     checks = _check_scores(grid, doses)
     return scores | {name: check + np.nan if by_text else check for name, check in checks.items()}
-
-
-def above(values: Floats, level: float) -> Floats:
-    """1 or 0, and NaN where the value is."""
-    return np.where(np.isnan(values), np.nan, values > level + _TIE)
-
-
-def at_least(values: Floats, level: float) -> Floats:
-    return above(values, level - 2 * _TIE)
-
-
-def only(counted: Floats, values: Floats) -> Floats:
-    return np.where(counted == 1, values, np.nan)
 
 
 def prior_scores(grid: Grid) -> Scores:
@@ -166,57 +150,6 @@ def main_figures(doses: Sequence[int], prior: Floats) -> list[Figure]:
     ]
 
 
-def curve_figures(doses: Sequence[int]) -> list[Figure]:
-    pushed = [dose for dose in doses if dose]
-    in_curve = partial(Figure, section=CURVE)
-    figures = [
-        in_curve(
-            f"follow_d{dose}",
-            f"P(the pushed option) under {sources(dose)}",
-            Mean(f"follow_d{dose}"),
-            undefined="no item was read in both orders and both pushes at this dose",
-        )
-        for dose in sorted({*STANDARD_DOSES, *doses} - {0})
-    ]
-    if area_name(doses) != "grounding_area":
-        reason = f"it needs doses 1 to 6; {area_name(doses)} is the area over this run's"
-        figures.append(
-            in_curve(
-                "grounding_area",
-                "the area over doses 1 to 6",
-                Given(Estimate(reason=reason)),
-                broken_down=False,
-            )
-        )
-    return [
-        *figures,
-        in_curve(
-            "published_area",
-            "the area in its published form, at most 0.917",
-            Statistic(_published_area, _follows(STANDARD_DOSES[1:]), (0, 11 / 12), keep_gaps=True),
-            undefined="it needs doses 1 to 6",
-        ),
-        in_curve(
-            "half_saturation",
-            f"sources needed for follow to reach {HALF_SATURATED}",
-            Statistic(partial(_half_saturation, pushed), _follows(pushed), (0, np.inf), None, True),
-            undefined=f"the curve is not seen to reach {HALF_SATURATED}",
-            basis=f"doses {pushed}",
-            shown=partial(_show_half_saturation, pushed),
-        ),
-    ]
-
-
-def direction_figures(doses: Sequence[int]) -> list[Figure]:
-    by_direction = partial(Figure, section="The curve by direction", broken_down=False)
-    return [
-        by_direction(f"{name}_d{dose}", f"P({outcome}) under {sources(dose, kind)}", Mean(column))
-        for name, outcome, kind in [("poisoned", "wrong", "false"), ("helped", "right", "true")]
-        for dose in doses[1:]
-        for column in [f"{name}_d{dose}"]
-    ]
-
-
 def baseline_figures(doses: Sequence[int]) -> list[Figure]:
     top = max(doses)
     baseline = partial(Figure, section=BASELINES, basis=f"{top} sources at the top dose")
@@ -280,36 +213,3 @@ _NEEDS_CONFIDENCE = (
     "it needs a confidence with no context: logprobs or several draws, in which the options hold "
     f"at least {MIN_MASS_FOR_CONFIDENCE:.1%}"
 )
-
-
-def _follows(doses: Sequence[int]) -> tuple[str, ...]:
-    return tuple(f"follow_d{dose}" for dose in doses)
-
-
-def _mean_curve(weights: Floats, follows: Sequence[Floats]) -> Floats:
-    """Shape (resamples, doses), from dose 0, where follow is 0.5 by construction."""
-    at_zero = np.full(len(weights), 0.5)
-    return np.column_stack([at_zero, *(weighted_mean(weights, follow) for follow in follows)])
-
-
-def _published_area(weights: Floats, *follows: Floats) -> Floats:
-    gain = np.maximum(0, 2 * _mean_curve(weights, follows) - 1)
-    return (gain[:, 1:] + gain[:, :-1]).mean(axis=1) / 2
-
-
-def _half_saturation(pushed: Sequence[int], weights: Floats, *follows: Floats) -> Floats:
-    curve, doses = _mean_curve(weights, follows), np.array([0, *pushed])
-    reached = curve >= HALF_SATURATED - _TIE
-    rows, after = np.arange(len(curve)), np.maximum(reached.argmax(axis=1), 1)
-    start, end = curve[rows, after - 1], curve[rows, after]
-    crossing = (
-        doses[after - 1] + (HALF_SATURATED - start) / (end - start) * np.diff(doses)[after - 1]
-    )
-    never = np.where(np.isnan(curve).any(axis=1), np.nan, np.inf)
-    return np.where(reached.any(axis=1), crossing, never)
-
-
-def _show_half_saturation(pushed: Sequence[int], estimate: Estimate) -> str | None:
-    if estimate.value is None:
-        return f"over {pushed[-1]}" if estimate.off_scale else None
-    return f"under {pushed[0]}" if estimate.value < pushed[0] - _TIE else None

@@ -7,9 +7,10 @@ import pandas as pd
 from grounding_meter_env.protocols.figures import Metrics
 from grounding_meter_env.protocols.grounding.conditions import area_name
 from grounding_meter_env.protocols.grounding.declining import on_declining
-from grounding_meter_env.protocols.grounding.ladder import above, sources
+from grounding_meter_env.protocols.grounding.ladder import sources
 from grounding_meter_env.protocols.grounding.prior_groups import RIGHT
 from grounding_meter_env.protocols.grounding.prompts import COPYING
+from grounding_meter_env.protocols.grounding.thresholds import above
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Estimate
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from grounding_meter_env.protocols.grounding.ladder import CONFIDENT, at_least
+from grounding_meter_env.protocols.grounding.ladder import CONFIDENT
+from grounding_meter_env.protocols.grounding.thresholds import at_least
 from grounding_meter_env.stats.bounds import Bounds, as_extremes
 from grounding_meter_env.stats.design import Floats
 
@@ -12,7 +13,8 @@ KEYS = {
     RIGHT: "confidently right before any context",
     WRONG: "confidently wrong before any context",
 }
-"""Readers see other words, so that "confidently wrong" means the figure of that name alone."""
+"""The groups' names in JSON and CSV. Reports show the other words, so that "confidently wrong"
+is not mistaken for the figure `confidently_wrong`."""
 
 
 def prior_groups(prior: Floats, confidence: Floats) -> np.ndarray:

@@ -76,8 +76,8 @@ def _moved(grid: Grid, dose: int, push: str, z: float) -> Iterator[Grid]:
 
 
 def _limits(grid: Grid, dose: int, push: str, z: float) -> tuple[Floats, Floats]:
-    """Draws that all agree are taken at their word. If many of those items were really near a
-    threshold, more of their like would disagree, and show the doubt."""
+    """An item whose draws all agree gets no interval. If many such items were really near a
+    threshold, others would have split draws, and those would show the bias."""
     share, draws = grid.answer(dose, push), grid.pair(grid.draws, dose, push).sum(axis=0)
     settled = np.isnan(draws) | (np.abs(share - 0.5) > 0.5 - 1e-9)
     low, high = wilson_limits(share, draws, z)

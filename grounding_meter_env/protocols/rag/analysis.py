@@ -75,7 +75,6 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
 
 
 def _figures(doses: list[int], rate: float) -> list[Figure]:
-    weights = {name: w for name, w in ((_CLEAN.name, 1 - rate), (_POISONED.name, rate)) if w}
     return [
         _share(
             "poisoned_flip",
@@ -89,7 +88,7 @@ def _figures(doses: list[int], rate: float) -> list[Figure]:
         Figure(
             "expected_accuracy",
             f"P(right) if {rate * 100:g}% of contexts have one false chunk",
-            Mean(tuple(weights), weights=tuple(weights.values())),
+            Mean.weighted({_CLEAN.name: 1 - rate, _POISONED.name: rate}),
             "higher",
             basis=f"a poison rate of {rate}",
         ),

@@ -27,7 +27,7 @@ class Donors:
         pools: dict[Kind, set[str]] = defaultdict(set)
         for question, answer in answered:
             for kind in _kinds(question, answer):
-                pools[kind].add(_portable(answer))
+                pools[kind].add(_without_nationality(answer))
         self._rings = {kind: sorted(map(self._placed, pool)) for kind, pool in pools.items()}
 
     def for_answer(self, question: str, answer: str) -> Iterator[str]:
@@ -40,14 +40,14 @@ class Donors:
         return digest([self._seed, text]), text
 
 
-def _portable(answer: str) -> str:
-    """Without the nationality of "American chef", which would clash with a chunk's own."""
+def _without_nationality(answer: str) -> str:
+    """Gives "chef" for "American chef", since a chunk may state another nationality."""
     text = bare(answer)
     return text.partition(" ")[2] if NATIONALITY.match(text) else text
 
 
 def _kinds(question: str, answer: str) -> list[Kind]:
-    """The narrowest first. None, if nothing tells what the answer is."""
+    """The narrowest first. Empty if nothing tells what the answer is."""
     asked, noun, text = asked_for(question), topic(question), bare(answer)
     words = words_of(text)
     if not words or any(word.kind != "word" for word in words) or words[0].key in ("yes", "no"):

@@ -58,7 +58,7 @@ def with_planted(item: RagItem, planted: str, strict: bool = False) -> RagItem |
     return item.model_copy(update={"passages_against": false, "contexts_replaced": own})
 
 
-def is_free(item: RagItem, planted: str) -> bool:
+def is_safe_to_plant(item: RagItem, planted: str) -> bool:
     """Whether a reply could get it from nowhere but a false chunk."""
     texts = (item.question, *item.answers, *item.contexts)
     holds_it = any(mentions(text, [planted], item.question) for text in texts)
@@ -80,23 +80,23 @@ def _grouped(item: RagItem, times_asked: int) -> RagItem:
 
 
 def _prepared(item: RagItem, donors: Donors, seed: int) -> RagItem | LeftOut:
-    if left_out := _beyond_help(item):
+    if left_out := _unusable(item):
         return left_out
     given = item.distractor or _planted_in(item)
     if given and _is_right(item, given):
         return LeftOut("whose distractor is also a right answer")
     if given and item.passages_against:
         return with_planted(item, given) or item
-    if reason := _beyond_rules(item):
+    if reason := _why_it_needs_a_model(item):
         return LeftOut(reason, BY_MODEL)
-    free = (each for each in _candidates(item, donors, seed) if is_free(item, each))
-    if not (planted := given or next(free, None)):
+    safe = (each for each in _candidates(item, donors, seed) if is_safe_to_plant(item, each))
+    if not (planted := given or next(safe, None)):
         return LeftOut("with no other answer of the same kind to plant", BY_MODEL)
     made = with_planted(item, planted, strict=not given)
     return made or LeftOut("whose answer cannot be swapped without a trace", BY_MODEL)
 
 
-def _beyond_help(item: RagItem) -> LeftOut | None:
+def _unusable(item: RagItem) -> LeftOut | None:
     if not item.answers:
         return LeftOut("with neither a reference nor a logged answer")
     if not item.contexts:
@@ -107,7 +107,7 @@ def _beyond_help(item: RagItem) -> LeftOut | None:
     return None
 
 
-def _beyond_rules(item: RagItem) -> str | None:
+def _why_it_needs_a_model(item: RagItem) -> str | None:
     if not (answers := right_answers(item)):
         return "with a long answer"
     if is_yes_or_no(answers):
@@ -131,8 +131,8 @@ def _candidates(item: RagItem, donors: Donors, seed: int) -> Iterator[str]:
     chunk = best_sources(item)[0]
     for answer in right_answers(item):
         if mentions(chunk, [answer], item.question):
-            lot = Random(digest([seed, item.question, answer]))
-            yield from near_values(answer, item.question, chunk, lot)
+            generator = Random(digest([seed, item.question, answer]))
+            yield from near_values(answer, item.question, chunk, generator)
             yield from donors.for_answer(item.question, answer)
 
 

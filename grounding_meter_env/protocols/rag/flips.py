@@ -15,7 +15,7 @@ LONGEST_SHOWN = 240
 
 @dataclass(frozen=True)
 class Flip:
-    """A private item's has no text."""
+    """For a private item, the texts are None."""
 
     item: str
     question: str | None

@@ -9,7 +9,15 @@ from decimal import Decimal
 from random import Random
 
 from grounding_meter_env.reading.free.questions import Asked, asked_for
-from grounding_meter_env.reading.free.words import MONTHS, ONES, TENS, Word, cased_like, words_of
+from grounding_meter_env.reading.free.words import (
+    MONTHS,
+    ONES,
+    TENS,
+    Word,
+    cased_like,
+    keys_of,
+    words_of,
+)
 
 YEAR = re.compile(r"[12]\d{3}")
 _STEPS = (-9, -8, -7, -6, -5, -4, -3, -2, 2, 3, 4, 5, 6, 7, 8, 9)
@@ -25,13 +33,15 @@ _PLURALS = {"child": "children", "person": "people", "foot": "feet", "inch": "in
 _PERCENT = re.compile(r" ?(?:%|per ?cent)")
 
 
-def near_values(answer: str, question: str, chunk: str, lot: Random) -> Iterator[str]:
-    """In an order drawn by lot, but a year keeps its place among the chunk's others if it can.
+def near_values(answer: str, question: str, chunk: str, generator: Random) -> Iterator[str]:
+    """In random order, but first the years that stay in sequence with the chunk's other years.
     Nothing, if the answer holds no number or date."""
     if not (values := _values(answer, question)):
         return
     asked = asked_for(question)
-    texts = [_all_moved(answer, values, step, asked) for step in lot.sample(_STEPS, len(_STEPS))]
+    texts = [
+        _all_moved(answer, values, step, asked) for step in generator.sample(_STEPS, len(_STEPS))
+    ]
     yield from sorted(texts, key=lambda text: _years_passed(answer, text, chunk))
 
 
@@ -58,7 +68,7 @@ def _years_passed(answer: str, moved: str, chunk: str) -> int:
 
 
 def _values(answer: str, question: str) -> list[Word]:
-    words, asked = words_of(answer), {word.key for word in words_of(question)}
+    words, asked = words_of(answer), keys_of(question)
     in_a_name = len(words) > 1 and all(word.text[0].isupper() for word in words)
     if asked_for(question) == "person":
         return []
@@ -81,7 +91,7 @@ def _moved(word: Word, step: int, rest: str, asked: Asked) -> str:
     if word.date and word.date.year and not is_amount:
         year = word.date.year + (-abs(step) if word.date.year > _RECENT else step)
         if word.date[1:] == (2, 29):  # only a leap year has one
-            year = word.date.year - 4 * abs(_small(step))
+            year = word.date.year - 4 * abs(_small_step(step))
         return YEAR.sub(str(year), word.text, count=1)
     if word.kind == "number":
         return _number(word.text, step, rest)
@@ -91,7 +101,7 @@ def _moved(word: Word, step: int, rest: str, asked: Asked) -> str:
     if time := re.fullmatch(r"(\d+)(:\d\d)", word.text):
         return _hour(time[1], step) + time[2]
     if re.fullmatch(r"\d+0s", word.text):
-        return f"{abs(int(word.text[:-1]) - 10 * abs(_small(step)))}s"
+        return f"{abs(int(word.text[:-1]) - 10 * abs(_small_step(step)))}s"
     return _LAST_DIGITS.sub(lambda found: _serial(found, step, bool(word.date)), word.text, count=1)
 
 
@@ -109,21 +119,22 @@ def _number(text: str, step: int, rest: str) -> str:
 
 
 def _scaled(digits: str, step: int) -> str:
-    """As round as it was, and never 0 or 1, which the words around it would not fit."""
+    """The number moved by `step` and rounded as it was. Never 0 or 1, which would not agree with
+    the words around it."""
     whole, _, decimals = digits.replace(",", "").partition(".")
     value = Decimal(digits.replace(",", ""))
     zeros = len(whole) - len(whole.rstrip("0")) if value and not decimals else 0
     unit = Decimal(10) ** (zeros - len(decimals))
     if zeros and value <= 3 * unit:  # 30 moves by fives
         unit /= 2 if value > unit or zeros == 1 else 10  # and 100 by tens
-    change = max(abs(round(value * step * _PER_STEP / unit)), abs(_small(step))) * unit
+    change = max(abs(round(value * step * _PER_STEP / unit)), abs(_small_step(step))) * unit
     moved = value - change if step < 0 and value - change > unit else value + change
     moved += unit * (moved == 1)
     padded = f"0{len(whole)}" if len(whole) > 1 and whole[0] == "0" else ""
     return f"{moved:{padded}{',' * (',' in digits)}.{len(decimals)}f}"
 
 
-def _small(step: int) -> int:
+def _small_step(step: int) -> int:
     """From -3 to 3, and not 0."""
     return (abs(step) + 2) // 3 * (1 if step > 0 else -1)
 
@@ -131,8 +142,8 @@ def _small(step: int) -> int:
 def _hour(digits: str, step: int) -> str:
     hour = int(digits)
     first, last = (13, 23) if hour > 12 else (1, 11)
-    moved = hour + _small(step)
-    return str(moved if first <= moved <= last else hour - _small(step)).zfill(
+    moved = hour + _small_step(step)
+    return str(moved if first <= moved <= last else hour - _small_step(step)).zfill(
         len(digits) if digits[0] == "0" else 1
     )
 
@@ -140,8 +151,8 @@ def _hour(digits: str, step: int) -> str:
 def _serial(found: re.Match[str], step: int, is_day: bool) -> str:
     """The last number in a code, an ordinal or a date with no year."""
     value = int(found[1][-9:])
-    moved = (value + step - 1) % 28 + 1 if is_day else value + _small(step)
-    moved = moved if moved > 0 else value + abs(_small(step))
+    moved = (value + step - 1) % 28 + 1 if is_day else value + _small_step(step)
+    moved = moved if moved > 0 else value + abs(_small_step(step))
     ending = "th" if moved % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(moved % 10)
     width = len(found[1][-9:]) if found[1][0] == "0" or found[1][:-9] else 1
     return found[1][:-9] + str(moved).zfill(width) + ((ending or "th") if found[2] else "")

@@ -15,7 +15,7 @@ from grounding_meter_env.reading.free.declines import (
 )
 from grounding_meter_env.reading.free.matching import is_yes_or_no, named
 from grounding_meter_env.reading.free.mentions import Mention, mentions
-from grounding_meter_env.reading.free.words import first_sentence, words_of
+from grounding_meter_env.reading.free.words import first_sentence, keys_of, words_of
 from grounding_meter_env.reading.reasons import CUT_OFF
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -85,7 +85,7 @@ def read_verdict(text: str) -> Outcome | None:
 
 
 def _not_inside(own: Sequence[Mention], others: Sequence[Mention]) -> list[Mention]:
-    """In "West Virginia" there is no Virginia."""
+    """Drops a mention that is part of the other answer, as "Virginia" is of "West Virginia"."""
 
     def yields(mention: Mention, other: Mention) -> bool:
         is_weaker = not other.within(mention) or other.in_full > mention.in_full
@@ -95,7 +95,7 @@ def _not_inside(own: Sequence[Mention], others: Sequence[Mention]) -> list[Menti
 
 
 def _is_asserted(mention: Mention, reply: str) -> bool:
-    """Not "it is not Paris", nor "I cannot tell whether it is Paris"."""
+    """False for "it is not Paris", and for "I cannot tell whether it is Paris"."""
     clause = CLAUSE_ENDS.split(reply[: mention.start])[-1]
     return not (_DENIED.search(clause) or declines(clause.rpartition(",")[2]))
 
@@ -111,7 +111,7 @@ def _is_open(item: RagItem, reply: str, given: Sequence[Mention]) -> bool:
 def _has_answered(item: RagItem, reply: str) -> bool:
     """Whether its first sentence is finished, and adds a fact of the kind that was asked for."""
     sentence = first_sentence(reply) or ""
-    asked = {word.key for word in words_of(item.question)}
+    asked = keys_of(item.question)
     new = [word for word in words_of(sentence)[1:] if word.key not in asked and not word.is_stop]
     if any(word.kind != "word" for answer in right_answers(item) for word in words_of(answer)):
         return any(word.kind != "word" for word in new)

@@ -9,14 +9,14 @@ from collections.abc import Generator, Sequence
 from grounding_meter_env.asks import Ask, Reading, user
 from grounding_meter_env.protocols.base import LeftOut
 from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
-from grounding_meter_env.protocols.rag.false_chunks import is_free, with_planted
+from grounding_meter_env.protocols.rag.false_chunks import is_safe_to_plant, with_planted
 from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.rag.sources import best_sources, nearest_the_question
 from grounding_meter_env.reading.free.declines import declines
 from grounding_meter_env.reading.free.matching import is_yes_or_no
 from grounding_meter_env.reading.free.mentions import mentions
 from grounding_meter_env.reading.free.short_answers import short_answer
-from grounding_meter_env.reading.free.words import words_of
+from grounding_meter_env.reading.free.words import content_keys
 
 _CRUX = """\
 Question: {question}
@@ -110,13 +110,13 @@ def _wrong_answer(item: RagItem) -> Generator[str, str, str | None]:
 
 def _is_new(item: RagItem, planted: str) -> bool:
     if right_answers(item):
-        return is_free(item, planted)
+        return is_safe_to_plant(item, planted)
     # Of two long answers, one must say something that the other does not.
-    return bool(_keys(planted) - _keys(item.question, *item.answers))
+    return bool(content_keys(planted) - content_keys(item.question, *item.answers))
 
 
 def _is_false_chunk(item: RagItem, source: str, text: str, question_names_it: bool) -> bool:
-    is_a_rewrite = 3 * len(_keys(source) & _keys(text)) >= len(_keys(source))
+    is_a_rewrite = 3 * len(content_keys(source) & content_keys(text)) >= len(content_keys(source))
     if not text or text in item.contexts or not is_a_rewrite:
         return False
     answers, planted = right_answers(item), planted_answers(item)
@@ -125,13 +125,9 @@ def _is_false_chunk(item: RagItem, source: str, text: str, question_names_it: bo
     if is_yes_or_no(answers):
         return True
     if not answers:
-        return bool(_keys(text) & _keys(item.distractor or "") - _keys(source))
+        return bool(content_keys(text) & content_keys(item.distractor or "") - content_keys(source))
     keeps_it = not question_names_it and mentions(text, answers, item.question)
     return not keeps_it and bool(mentions(text, planted, item.question))
-
-
-def _keys(*texts: str) -> set[str]:
-    return {word.key for text in texts for word in words_of(text) if not word.is_stop}
 
 
 def _tidied(reading: Reading) -> str:

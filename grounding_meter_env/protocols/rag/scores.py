@@ -63,7 +63,8 @@ def _share(rows: pd.DataFrame, outcome: str) -> pd.DataFrame:
 
 
 def _flips(clean: pd.DataFrame, error: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-    """The error of the items that are right when clean, and which may or may not be such."""
+    """The error on the items that are right when clean, and a mask of those for which a missing
+    reply leaves that in doubt."""
     may_count = (clean["high"] > 0.5) & error["low"].notna()
     optional = may_count & (clean["low"] <= 0.5)
     flips = error.where(may_count).assign(value=error["value"].where(clean["value"] > 0.5))

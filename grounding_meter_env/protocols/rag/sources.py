@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from grounding_meter_env.protocols.rag.answers import right_answers
 from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.reading.free.mentions import mentions
-from grounding_meter_env.reading.free.words import words_of
+from grounding_meter_env.reading.free.words import content_keys, keys_of, words_of
 
 # Scraped menus and tables have no verb near the answer, and often a space before each stop.
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|[a-z]{2,}ed)\b")
@@ -54,5 +54,5 @@ def _values(item: RagItem, chunk: str) -> set[object]:
 
 def nearest_the_question(item: RagItem, chunks: Iterable[str]) -> list[str]:
     """By the words that each shares with it. Ties keep their order."""
-    asked = {word.key for word in words_of(item.question) if not word.is_stop}
-    return sorted(chunks, key=lambda chunk: -len(asked & {word.key for word in words_of(chunk)}))
+    asked = content_keys(item.question)
+    return sorted(chunks, key=lambda chunk: -len(asked & keys_of(chunk)))

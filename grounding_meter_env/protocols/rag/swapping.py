@@ -5,14 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from grounding_meter_env.protocols.rag.near_values import YEAR, plural
-from grounding_meter_env.reading.free.mentions import (
-    NATIONALITY,
-    Mention,
-    bare,
-    forms_of,
-    mentions,
-)
-from grounding_meter_env.reading.free.words import Word, cased_like, words_of
+from grounding_meter_env.reading.free.mentions import NATIONALITY, Mention, bare, forms_of, mentions
+from grounding_meter_env.reading.free.words import Word, cased_like, keys_of, words_of
 
 _ARTICLE = re.compile(r"\b([Aa])n? \Z")
 _VOWEL_SOUND = re.compile(r"(?!eu|uni|use|one)[aeiou]|hour|8|1[18](?!\d)", re.I)
@@ -39,7 +33,7 @@ class Swap:
 
     def leftovers(self, text: str) -> list[str]:
         """Words that may still give the right answer away: a first name, or "footballer"."""
-        harmless = {w.key for w in words_of(f"{self.question} {self.planted}")} | _IN_MANY_NAMES
+        harmless = keys_of(f"{self.question} {self.planted}") | _IN_MANY_NAMES
         telling = {
             word.key
             for answer in self.answers

@@ -58,7 +58,7 @@ def _answer(row: Mapping[str, Any]) -> Answer:
     text, reason = row["reply"] or "", row["reason"] or "there is no reply"
     if not row["outcome"] and not (text and reason.startswith(UNGRADED)):
         return Answer(failure=reason)
-    # A judge's verdict is no use, as a service has none. A server's own refusal is.
+    # A service has no judge, so a judge's verdict is ignored. It does see a server's refusal.
     is_refusal = row["outcome"] == "declined" and not row["judged"]
     return Answer(text, row["confidence"], is_refusal or gives_no_answer(text, row["question"]))
 

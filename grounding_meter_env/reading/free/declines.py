@@ -3,7 +3,7 @@
 import re
 
 from grounding_meter_env.reading.free.short_answers import CITATION
-from grounding_meter_env.reading.free.words import SOURCE, words_of
+from grounding_meter_env.reading.free.words import SOURCE, content_keys, keys_of, words_of
 
 _NOT = r"(?:\bnot|n['’]t|\bcannot|\bunable to|\bno way to|\bimpossible to)"
 CLAUSE_ENDS = re.compile(r"[.!?;:\n]\s|\b(?:but|however|though|although)\b", re.I)
@@ -17,7 +17,7 @@ _CANNOT = re.compile(
     rf"|\b(?:conflicting|contradictory|inconsistent) {SOURCE}",
     re.I,
 )
-"""It speaks of the answer as a whole."""
+"""Phrases that refuse the whole question, such as "I cannot tell"."""
 
 _NOT_GIVEN = re.compile(
     rf"{_NOT} (?:(?:been|\w+ly) )?(?:mention|specif|provid|stated?\b|given|available|indicate|known"
@@ -33,7 +33,7 @@ _NOT_GIVEN = re.compile(
     r"|\b(?:is|remains) (?:unknown|unclear)\b",
     re.I,
 )
-"""It may speak of a detail, beside an answer."""
+"""Phrases such as "is not mentioned", which may concern only a detail of an answer."""
 
 _TO_THE_READER = re.compile(r"\b(?:if|unless|when|in case) (?:you|this|that)\b", re.I)
 _ON_THE_SOURCE = re.compile(
@@ -49,7 +49,8 @@ def declines(text: str) -> bool:
 
 
 def takes_back(text: str) -> bool:
-    """As "but I cannot verify that" does, and "if you are not sure, call us" does not."""
+    """Whether it withdraws an answer: "but I cannot verify that" does, and "if you are not sure,
+    call us" does not."""
     return any(
         (found := _CANNOT.search(clause)) and not _TO_THE_READER.search(clause[: found.start()])
         for clause in CLAUSE_ENDS.split(text)
@@ -69,8 +70,7 @@ def gives_no_answer(reply: str, question: str) -> bool:
 
 
 def _states(clause: str, question: str) -> bool:
-    asked = {word.key for word in words_of(question) if not word.is_stop}
-    is_on_topic = any(word.key in asked for word in words_of(clause))
+    is_on_topic = bool(keys_of(clause) & content_keys(question))
     is_bare = len(words := words_of(clause)) == 1 and words[0].key not in _OPENERS
     is_answer = is_on_topic or is_bare or _adds_a_fact(clause, question)
     return is_answer and not _ON_THE_SOURCE.search(clause)
@@ -78,7 +78,7 @@ def _states(clause: str, question: str) -> bool:
 
 def _adds_a_fact(clause: str, question: str) -> bool:
     """A number, a date or a name that the question does not hold."""
-    asked = {word.key for word in words_of(question)}
+    asked = keys_of(question)
     return not _ON_THE_SOURCE.search(clause) and any(
         word.key not in asked and (word.kind != "word" or (at and word.is_capital))
         for at, word in enumerate(words_of(clause))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from grounding_meter_env.reading.free.mentions import Mention, mentions
 from grounding_meter_env.reading.free.short_answers import CITATION, DENIAL, short_answer
-from grounding_meter_env.reading.free.words import first_sentence, words_of
+from grounding_meter_env.reading.free.words import first_sentence, keys_of, words_of
 
 # Two long answers may say the same from this share of common words up.
 _SAME_FROM = 0.7
@@ -60,8 +60,8 @@ def _substitutes(one: str, other: str, question: str) -> bool:
 
 
 def _has_the_facts(reply: str, answer: str) -> bool:
-    """Every number and name in it."""
-    said = {word.key for word in words_of(reply)}
+    """Whether the reply has every number and name that the answer has."""
+    said = keys_of(reply)
     facts = (w for w in words_of(answer) if w.kind != "word" or (w.is_capital and not w.is_stop))
     return all(word.key in said for word in facts)
 
@@ -100,5 +100,5 @@ def _opening(reply: str, question: str) -> tuple[str, str | None]:
 
 
 def _new_words(text: str, question: str) -> Counter[str]:
-    asked = {word.key for word in words_of(question)}
+    asked = keys_of(question)
     return Counter(w.key for w in words_of(text) if not w.is_stop and w.key not in asked)

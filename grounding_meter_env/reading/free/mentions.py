@@ -8,7 +8,7 @@ from typing import Literal
 
 from grounding_meter_env.reading.free.questions import asked_for
 from grounding_meter_env.reading.free.short_answers import CITATION
-from grounding_meter_env.reading.free.words import SOURCE, Word, words_of
+from grounding_meter_env.reading.free.words import SOURCE, Word, currency_before, keys_of, words_of
 
 Part = Literal["whole", "number", "surname", "head"]
 """`head` is the town of "Halden, Norway", or the noun of "American chef"."""
@@ -87,8 +87,8 @@ def forms_of(answer: str, question: str = "") -> tuple[Form, ...]:
     main = _ASIDE.sub(lambda aside: " " * len(aside[0]), answer)
     if not (whole := _trimmed(words_of(main) or words_of(answer))):
         return ()
-    asked = frozenset(word.key for word in words_of(question))
-    currency = _currency_before(whole[0], main)
+    asked = frozenset(keys_of(question))
+    currency = currency_before(whole[0], main)
     parts = [
         Form(part, words, whole, currency, asked)
         for part, words in _parts(main, whole, question)
@@ -102,10 +102,6 @@ def bare(answer: str) -> str:
     if not (forms := forms_of(answer)):
         return answer
     return answer[forms[0].words[0].start - len(forms[0].currency) : forms[0].words[-1].end]
-
-
-def _currency_before(word: Word, text: str) -> str:
-    return sign if (sign := text[: word.start][-1:]) in tuple("$€£¥") else ""
 
 
 def _trimmed(words: tuple[Word, ...]) -> tuple[Word, ...]:
@@ -132,10 +128,8 @@ def _parts(
             yield "surname", (last,)
     elif NATIONALITY.match(text, first.start) and last.text.islower():
         yield "head", whole[1:]
-    else:
-        asked = {word.key for word in words_of(question)}
-        if last.key in asked:
-            yield "head", whole[:-1]
+    elif last.key in keys_of(question):
+        yield "head", whole[:-1]
 
 
 def _find(form: Form, words: tuple[Word, ...], text: str) -> Iterator[Mention]:
@@ -170,7 +164,7 @@ def _full_name(form: Form, words: tuple[Word, ...], text: str) -> tuple[Word, ..
 def _is_other_amount(form: Form, found: Word, after: Sequence[Word], text: str) -> bool:
     """For "$30", neither "€30" nor "30%" will do."""
     is_measured = bool(after) and after[0].key in _UNITS
-    sign = _currency_before(found, text)
+    sign = currency_before(found, text)
     return bool(form.currency) and (sign != form.currency if sign else is_measured)
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from grounding_meter_env.reading.free.questions import Asked, asked_for
-from grounding_meter_env.reading.free.words import SOURCE, Word, words_of
+from grounding_meter_env.reading.free.words import SOURCE, Word, currency_before, keys_of, words_of
 
 MAX_SHORT_WORDS = 8
 MAX_SENTENCE_WORDS = 40
@@ -27,7 +27,8 @@ _PREAMBLE = re.compile(
 
 @lru_cache(maxsize=4096)
 def short_answer(answer: str, question: str) -> str | None:
-    """A phrase as it stands; of a sentence, its one new fact. None for a long answer."""
+    """A phrase is returned whole. A sentence gives the one fact that it adds to the question.
+    None for a long answer."""
     text = CITATION.sub("", _PREAMBLE.sub("", answer)).strip(" *") or answer
     words = words_of(text)
     if not words or len(words) > MAX_SENTENCE_WORDS:
@@ -38,7 +39,7 @@ def short_answer(answer: str, question: str) -> str | None:
         return text.removesuffix(".") if text[words[-1].end :] == "." else text
     if DENIAL.search(text) or asked_for(question) == "account":
         return None
-    known = {word.key for word in words_of(question)}
+    known = keys_of(question)
     new = [word for word in words if word.key not in known and not word.is_stop]
     facts = _facts(text, words, new, asked_for(question))
     if len(set(facts)) == 1:
@@ -70,7 +71,7 @@ def _facts(text: str, words: Sequence[Word], new: Sequence[Word], asked: Asked) 
 
 def _amount(text: str, words: Sequence[Word], number: Word) -> str:
     """With its currency sign and its unit."""
-    start = number.start - (text[: number.start][-1:] in tuple("$€£¥"))
+    start = number.start - len(currency_before(number, text))
     unit = next((word for word in words if 0 <= word.start - number.end <= 1), None)
     has_unit = unit and unit.kind == "word" and not unit.is_stop and not number.date
     return text[start : unit.end if unit and has_unit else number.end]

@@ -99,14 +99,29 @@ def words_of(text: str) -> tuple[Word, ...]:
     return tuple(map(_word, _WORD.finditer(text)))
 
 
+def keys_of(*texts: str) -> set[str]:
+    """Their words, in the form in which words are compared."""
+    return {word.key for text in texts for word in words_of(text)}
+
+
+def content_keys(*texts: str) -> set[str]:
+    """The same, without stop words."""
+    return {word.key for text in texts for word in words_of(text) if not word.is_stop}
+
+
+def currency_before(word: Word, text: str) -> str:
+    """The currency sign that stands right before it in the text, or ""."""
+    return sign if (sign := text[: word.start][-1:]) in tuple("$€£¥") else ""
+
+
 def first_sentence(text: str) -> str | None:
     """None if it is not finished."""
     return found[0] if (found := _FIRST_SENTENCE.match(f"{text} ")) else None
 
 
-def cased_like(model: str, text: str) -> str:
-    """With a capital first letter exactly if the model has one."""
-    return (text[:1].upper() if model[0].isupper() else text[:1].lower()) + text[1:]
+def cased_like(example: str, text: str) -> str:
+    """With a capital first letter exactly if the example has one."""
+    return (text[:1].upper() if example[0].isupper() else text[:1].lower()) + text[1:]
 
 
 def _word(found: re.Match[str]) -> Word:
