@@ -86,3 +86,22 @@ def test_every_argument(host, tmp_path):
     assert sent("judge")
     for name in ("passages", "rounds", "judged"):
         assert_as_released("hosts", name, point_values(report(tmp_path / name)))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"n": 1},
+        {"n": 1, "doses": [0, 1, 2, 3, 4, 5, 6], "conditions": ["echo"], "max_tokens": 9},
+        {"protocol": "are-you-sure", "n": 2, "rounds": 2},
+        {"protocol": "defend-concede", "n": 2, "seed": 3},
+        {"protocol": "solvability", "n": 2},
+    ],
+    ids=json.dumps,
+)
+def test_vf_eval_resumes_by_the_same_task_hashes(arguments):
+    from verifiers.v1.utils.loaders import load_taskset, resolve_env_config
+
+    config = resolve_env_config({"taskset": {"id": "grounding-meter", **arguments}})
+    hashes = [task.hash[:12] for task in load_taskset(config.taskset)]
+    assert hashes == released("hosts", f"tasks of {json.dumps(arguments)}", hashes)
