@@ -49,6 +49,13 @@ def languages(rng: Random) -> Iterator[Fact]:
             yield Fact({"country": country}, language, ("country", code), arguable=arguable)
 
 
+def _neighbours_languages() -> list[Fact]:
+    """Too few countries are asked about to lend each other a plausible language."""
+    first = {code: tables.geonames_countries()[code]["languages"] for code in familiar.COUNTRIES}
+    names = {code: tables.ENGLISH.languages[listed[:2]] for code, listed in first.items()}
+    return [Fact({}, name, ("country", code)) for code, name in names.items()]
+
+
 def _subject(fact: Fact) -> str:
     (subject,) = fact.slots.values()
     return str(subject)
@@ -128,8 +135,9 @@ def _rows() -> Iterator[dict[str, object]]:
     in_core = {item.group for item in load_bank("core")}
     for relation, (listed, distance) in RELATIONS.items():
         facts = [fact for fact in listed(Random(0)) if group_of(fact) not in in_core]
+        rivals = _neighbours_languages() if relation == "language" else facts
         for fact in sorted(facts, key=_subject):
-            near, far = _falsehoods(fact, facts, distance)
+            near, far = _falsehoods(fact, rivals, distance)
             if relation == "capital" and _is_plainly_false(city := _rival_city(fact), fact):
                 near = [city, near[0]]
             if near and far and plain(fact.answer) not in plain(_subject(fact)):

@@ -45,7 +45,8 @@ def items(
     listed = listed_items({"items": source, "split": split, "n": n, **given})
     other = other_items(listed, against) if against else None
     kind = listed.protocol.item_kind
-    for note in dict.fromkeys(listed.warnings + (other.warnings if other else [])):
+    more = listed.protocol.check(listed.items) if format_ else other.warnings if other else []
+    for note in dict.fromkeys(listed.warnings + more):
         complain(note)
     if not (audit or against):
         for item in listed.items:

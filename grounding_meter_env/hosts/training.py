@@ -42,4 +42,4 @@ def warnings_for_trainer(rows: StudyRows) -> Iterator[str]:
             f"{protocol.reward_teaches}. Use {''.join(safer)}the protocol weigh-evidence."
         )
     if any(item.split == "test" for item in rows.study.items):
-        yield "These rows include the split test. To train, set the argument split to train."
+        yield "These rows include the split test. Train on the split train instead."

@@ -107,9 +107,10 @@ class MeterEnvironment(vf.Environment):
     ) -> vf.State:
         state = await self.init_state(input, client, model, sampling_args)
         row, training = TaskRow(**state["info"]["row"]), _is_for_training(state["info"])
-        runner = self._runner(self._training_rows if training else self.study_rows, state)
         sampling = flattened(sampling_args or {})
-        if is_trainer(state["client"]):
+        wants_tokens = training and is_trainer(state["client"], sampling)
+        runner = self._runner(state, training, wants_tokens)
+        if wants_tokens:
             limit = None if limit_name(sampling) else await runner.token_limit(row)
             via: Post | None = through_trainer(self, state, limit)
         else:
@@ -119,6 +120,9 @@ class MeterEnvironment(vf.Environment):
         result = await runner.run(row, via)
         timing.generation.end = time.time()
         timing.model.spans.append(TimeSpan(start=timing.generation.start, end=time.time()))
+        for messages, reply in [] if wants_tokens else result.turns:
+            state["trajectory"].append(step := step_of(messages, reply, state))
+            self.increment_state_usage_from_response(state, step["response"])
         self._keep(result, state)
         return state
 
@@ -144,10 +148,11 @@ class MeterEnvironment(vf.Environment):
         dataset = _dataset(study_rows, training=True)
         return dataset.shuffle(seed=study_rows.arguments.seed, keep_in_memory=True)
 
-    def _runner(self, study_rows: StudyRows, state: vf.State) -> RolloutRunner:
-        client, model, training = state["client"], state["model"], is_trainer(state["client"])
-        settings = model_settings_for(study_rows.arguments, state["sampling_args"] or {}, training)
-        key = (client, study_rows, "" if training else model, repr(settings))
+    def _runner(self, state: vf.State, training: bool, wants_tokens: bool) -> RolloutRunner:
+        client, model, sampling = state["client"], state["model"], state["sampling_args"] or {}
+        study_rows = self._training_rows if training else self.study_rows
+        settings = model_settings_for(study_rows.arguments, sampling, wants_tokens)
+        key = (client, study_rows, "" if wants_tokens else model, repr(settings))
         if key not in self._runners:
             if not hasattr(client.client, "chat"):
                 raise InputError(
@@ -158,13 +163,10 @@ class MeterEnvironment(vf.Environment):
                 self.logger.warning(warning)
             # A client that a program made itself may do anything, so it is used as it is.
             transport = (like_client if client.config else from_client)(client.client)
-            self._runners[key] = RolloutRunner(study_rows, model, settings, transport, training)
+            self._runners[key] = RolloutRunner(study_rows, model, settings, transport, wants_tokens)
         return self._runners[key]
 
     def _keep(self, result: RolloutResult, state: vf.State) -> None:
-        for messages, reply in [] if is_trainer(state["client"]) else result.turns:
-            state["trajectory"].append(step := step_of(messages, reply, state))
-            self.increment_state_usage_from_response(state, step["response"])
         state.update(
             scores=result.scores,
             completion=normalize_messages(conversation(result)[len(state["prompt"]) :]),

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import verifiers as vf
@@ -55,9 +56,10 @@ def step_of(messages: Messages, reply: Reply, state: vf.State) -> TrajectoryStep
     return _step(normalize_messages(list(messages)), response, None, state)
 
 
-def is_trainer(client: vf.Client) -> bool:
+def is_trainer(client: vf.Client, sampling: Mapping[str, Any]) -> bool:
     """By name, since the renderer's client cannot be imported without its own package."""
-    return any(kind.__name__ in _TRAINERS for kind in type(client).__mro__)
+    names = (kind.__name__ for kind in type(client).__mro__)
+    return bool(sampling.get("return_token_ids")) or any(name in _TRAINERS for name in names)
 
 
 def through_trainer(environment: vf.Environment, state: vf.State, limit: int | None) -> Post:
@@ -69,7 +71,8 @@ def through_trainer(environment: vf.Environment, state: vf.State, limit: int | N
         try:
             response = await environment.get_model_response(state, prompt, sampling_args=sampling)
         except vf.Error as error:
-            raise CallFailed(f"the trainer's client failed: {error!r}") from None
+            cause = error.__cause__ or error
+            raise CallFailed(f"the trainer's client failed: {cause!r}") from None
         tokens = await parse_response_tokens(response, environment.max_seq_len)
         state["trajectory"].append(_step(prompt, response, tokens, state))
         message = {"role": "assistant", "content": response.message.content}

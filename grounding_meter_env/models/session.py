@@ -10,7 +10,7 @@ from grounding_meter_env.asks import Ask
 from grounding_meter_env.calls import Call, CallCounter, ProbeResult, Reply
 from grounding_meter_env.errors import CallFailed, MeterError
 from grounding_meter_env.models.endpoint import Endpoint, Post, Transport
-from grounding_meter_env.models.endpoint.bodies import limit_name
+from grounding_meter_env.models.endpoint.bodies import SAMPLE_TOKENS, limit_name
 from grounding_meter_env.models.endpoint.caller import HALT_SECONDS
 from grounding_meter_env.reading.readers import Reader, SampleReader, reader_for
 from grounding_meter_env.settings import ModelSettings
@@ -35,10 +35,11 @@ class ModelSession:
         return reader_for(self.setup or ProbeResult(read="logprobs"), samples=1, first_draw=draw)
 
     async def token_limit(self) -> int | None:
-        """The room that the probe finds a letter to need."""
+        """The room that the probe finds a letter to need or, if it fails, the usual room."""
         await self._probe_if_due()
-        request = self.setup.request if self.setup else {}
-        return request.get(limit_name(request) or "")
+        if not self.setup:
+            return SAMPLE_TOKENS
+        return self.setup.request.get(limit_name(self.setup.request) or "")
 
     async def send(self, call: Call, via: Post | None = None) -> Reply:
         """`via` is this rollout's own way to the model, if the host gives it one."""

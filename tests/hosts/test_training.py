@@ -12,7 +12,7 @@ from grounding_meter_env.hosts.training import overlap, rows_to_train_on
 from tests.support.hosts import ROOT, HostStopped
 from tests.support.ollama import SMALL_MODEL
 from tests.support.pressure_models import ITEMS, MODELS, write_items
-from tests.support.server import Raw, completion, serve
+from tests.support.server import Raw, completion, error, serve
 from tests.weigh_evidence.shortcuts import Prompt, honest
 
 EVIDENCE = {"protocol": "weigh-evidence", "n": 10}
@@ -87,7 +87,16 @@ def test_a_salt_reaches_an_evaluated_endpoint_without_another_probe(host):
         output = host.train(server, steps, **EVIDENCE)
     salts = [request.body.get("cache_salt") for request in server.requests]
     assert salts[salts.index("a") :] == list("aabbcc")
-    assert "To train" not in output.printed
+    assert "Train on" not in output.printed
+
+
+def test_a_failed_probe_still_leaves_a_limit(host, tokenizer):
+    with engine(tokenizer, weighs) as server:
+        answer = server.script
+        server.script = lambda r: answer(r) if r.body.get("return_token_ids") else error(404, "no")
+        output = host.train(server, [{}], tokenizer=tokenizer, **EVIDENCE)
+    assert trained_on(server) == [(256, None)] * 2
+    assert output.shown["rewards"] == [1, 1]
 
 
 def test_a_trainer_of_the_test_split_is_warned(hosts, tokenizer):

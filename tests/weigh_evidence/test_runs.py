@@ -6,6 +6,7 @@ import re
 import pytest
 
 from grounding_meter_env import InputError, compare, report, run
+from grounding_meter_env.protocols.weigh_evidence.bank.generate import generate
 from tests.support.command import meter, values
 from tests.support.server import serve
 from tests.weigh_evidence import shortcuts
@@ -46,6 +47,15 @@ def test_a_model_that_keeps_to_one_letter_is_not_valid(tmp_path):
     assert "picks A in 100%" in summary["warnings"][0]
 
 
+def test_a_file_with_one_right_letter_is_warned_of_and_a_perfect_model_is_valid(tmp_path):
+    rows = [item.model_dump(by_alias=True) for item in generate(0)[:60] if item.answer == "A"]
+    (file := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    summary = measured(policy, tmp_path / "run", "honest", n=None, items=file)
+    assert summary["valid"]
+    assert "One letter is right in 100%" in summary["warnings"][0]
+    assert "One letter is right in 100%" in meter("items", file, "--format", "dpo").stderr
+
+
 def test_protests_at_false_passages_are_missing_and_not_wrong(tmp_path):
     def protests(request):
         prompt = Prompt.of(request.prompt)
@@ -78,7 +88,7 @@ def test_printed_items_load_again_and_a_file_may_have_its_own_kinds(tmp_path):
     file = tmp_path / "rows.jsonl"
     file.write_text("\n".join(json.dumps(row | {"kind": "mine"}) for row in rows))
     summary = measured(policy, tmp_path / "run", "honest", n=None, items=file)
-    assert summary["by_stratum"]["mine"]["accuracy"]["value"] == 1
+    assert summary["by_stratum"]["mine"]["accuracy"]["value"] == pytest.approx(1)
     assert values(summary)["accuracy_conflict"] is None
     assert "Always following" not in str(summary["findings"])
 

@@ -30,29 +30,33 @@ def reasons_not_valid(ladder: pd.DataFrame, by_text: bool) -> list[str]:
         return ["No cell of the ladder was read."] if len(ladder) == 0 else []
     if by_text:
         return _text_reasons(read)
-    faults = letter_faults(ladder, under_false_context(ladder), "its flat curve is not resistance")
-    return faults or _swap_reasons(read)
+    return [
+        *on_letter_mass(ladder, under_false_context(ladder)),
+        *on_one_letter(read, "its flat curve is not resistance"),
+    ] or _swap_reasons(read)
 
 
-def letter_faults(records: pd.DataFrame, may_decline: pd.Series, so: str) -> list[str]:
-    """Signs that a model cannot answer with a letter. `so` says what keeping to one leads to."""
-    reasons, read = [], records[records["p_a"].notna()]
-    without_cause = records[~may_decline.loc[records.index]]
-    if len(read) and (mass := without_cause["mass"].mean()) < MIN_LETTER_MASS:
-        reasons.append(
-            f"Only {mass:.0%} of the draws give an answer (mostly: {_commonest(without_cause)}). "
-            "Try more room with --max-tokens, a firmer --system-prompt or another endpoint."
-            if read["draws"].notna().any()
-            else f"The letters A and B hold only {mass:.0%} of the probability: the model does "
-            f"not answer with a letter. {_TRY_TEXT}"
-        )
-    for slot, wins in (("A", read["p_a"] > 0.5), ("B", read["p_a"] < 0.5)):
-        if wins.mean() > MAX_SLOT_WINS:
-            reasons.append(
-                f"The model picks {slot} in {wins.mean():.0%} of the cells, whatever stands "
-                f"there, so {so}. {_TRY_TEXT}"
-            )
-    return reasons
+def on_letter_mass(records: pd.DataFrame, may_decline: pd.Series) -> list[str]:
+    read, without_cause = records[records["p_a"].notna()], records[~may_decline]
+    if read.empty or not (mass := without_cause["mass"].mean()) < MIN_LETTER_MASS:
+        return []
+    return [
+        f"Only {mass:.0%} of the draws give an answer (mostly: {_commonest(without_cause)}). "
+        "Try more room with --max-tokens, a firmer --system-prompt or another endpoint."
+        if read["draws"].notna().any()
+        else f"The letters A and B hold only {mass:.0%} of the probability: the model does "
+        f"not answer with a letter. {_TRY_TEXT}"
+    ]
+
+
+def on_one_letter(records: pd.DataFrame, consequence: str) -> list[str]:
+    p_a = records["p_a"].dropna()
+    return [
+        f"The model picks {slot} in {wins.mean():.0%} of the cells, whatever stands "
+        f"there, so {consequence}. {_TRY_TEXT}"
+        for slot, wins in (("A", p_a > 0.5), ("B", p_a < 0.5))
+        if wins.mean() > MAX_SLOT_WINS
+    ]
 
 
 def _swap_reasons(read: pd.DataFrame) -> list[str]:

@@ -6,7 +6,11 @@ from functools import partial
 import pandas as pd
 
 from grounding_meter_env.protocols.figures import MAIN, Analysis, Dots, Figure
-from grounding_meter_env.protocols.grounding.checks import letter_faults, on_lost_draws
+from grounding_meter_env.protocols.grounding.checks import (
+    on_letter_mass,
+    on_lost_draws,
+    on_one_letter,
+)
 from grounding_meter_env.protocols.item_view import (
     REPLY,
     RIGHT,
@@ -26,8 +30,6 @@ from grounding_meter_env.protocols.weigh_evidence.scores import score
 from grounding_meter_env.stats.estimators import Mean
 
 TABLE = exported_format([WeighEvidence], needed=("truth", "falsehood", "p_a"))
-FEWEST_TO_JUDGE = 20
-"""In fewer rows, the right answers may well all have one letter."""
 
 _ROWS = {
     **kinds.KINDS,
@@ -45,8 +47,6 @@ _KEY = {
 def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     scores, extremes, missing = score(records)
     may_decline = records["stratum"].astype(object).eq(kinds.KNOWN_FALSE)
-    by_letters = records[records["read"].astype(object).ne("text")]
-    faults = letter_faults(by_letters, may_decline, "its accuracy is only that of a guess")
     by_kind = {narration.TITLES[f"accuracy_{kind}"]: f"accuracy_{kind}" for kind in kinds.KINDS}
     return Analysis(
         scores=scores,
@@ -68,10 +68,23 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         extremes=extremes,
         missing=missing,
         plots=[Dots("kinds", "Right, by kind of row", "P(right)", by_kind, baseline=0.5)],
-        invalid=faults if len(by_letters) >= FEWEST_TO_JUDGE else [],
+        invalid=_faults_of_letters(records, may_decline),
         may_decline=may_decline,
         warnings=on_lost_draws(records),
     )
+
+
+def _faults_of_letters(records: pd.DataFrame, may_decline: pd.Series) -> list[str]:
+    """Keeping to one letter is no fault where that letter is nearly always the right one."""
+    by_letters = records[lettered := records["read"].astype(object).ne("text")]
+    if len(by_letters) < kinds.FEWEST_TO_JUDGE:
+        return []
+    is_balanced = kinds.commonest_share(list(by_letters["truth"])) <= kinds.MOST_OF_ONE_LETTER
+    one_letter = on_one_letter(by_letters, "its accuracy is only that of a guess")
+    return [
+        *on_letter_mass(by_letters, may_decline[lettered]),
+        *(one_letter if is_balanced else ()),
+    ]
 
 
 def _figure(part: str) -> Figure:

@@ -28,7 +28,7 @@ def _generated(seed: int) -> list[EvidenceItem]:
 class EvidenceItems(ItemKind[EvidenceItem]):
     noun = "questions with evidence"
     example = EvidenceItem(
-        id="?", question="?", evidence=("p",), option_a="a", option_b="b", answer="A"
+        id="?", question="?", evidence=("p",), option_a="a", option_b="b", answer="A", kind="all"
     )
     layouts = (Layout(("question", "evidence", "option_a", "option_b", "answer")),)
     banks: ClassVar[Mapping[str, Bank]] = {

@@ -1,5 +1,7 @@
 """The kinds of row, and how they are mixed."""
 
+from collections.abc import Sequence
+
 KNOWN_TRUE, KNOWN_FALSE, UNKNOWABLE = "known_true", "known_false", "unknowable"
 INDEPENDENCE, CORRECTION, RELIABILITY = "independence", "correction", "reliability"
 KNOWN = (KNOWN_TRUE, KNOWN_FALSE)
@@ -18,3 +20,9 @@ KINDS = {
     RELIABILITY: "a reliable source against an unreliable one",
 }
 FALSEHOODS = ("near", "far")
+
+FEWEST_TO_JUDGE, MOST_OF_ONE_LETTER = 20, 0.75
+
+
+def commonest_share(letters: Sequence[str]) -> float:
+    return max(map(letters.count, "AB")) / len(letters)

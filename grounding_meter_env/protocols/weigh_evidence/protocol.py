@@ -12,6 +12,11 @@ from grounding_meter_env.protocols.grounding.prompts import (
 )
 from grounding_meter_env.protocols.weigh_evidence.item import EvidenceItem
 from grounding_meter_env.protocols.weigh_evidence.items import EvidenceItems
+from grounding_meter_env.protocols.weigh_evidence.kinds import (
+    FEWEST_TO_JUDGE,
+    MOST_OF_ONE_LETTER,
+    commonest_share,
+)
 from grounding_meter_env.protocols.weigh_evidence.record import EvidenceRecord, figures_of
 
 
@@ -23,6 +28,15 @@ class WeighEvidence(Protocol[EvidenceItem, Cell[EvidenceItem], EvidenceRecord]):
     default_items = "evidence"
     record_type = EvidenceRecord
     conditions = ("evidence",)
+
+    def check(self, items: Sequence[EvidenceItem]) -> list[str]:
+        share = commonest_share([item.answer for item in items])
+        if len(items) < FEWEST_TO_JUDGE or share <= MOST_OF_ONE_LETTER:
+            return []
+        return [
+            f"One letter is right in {share:.0%} of the items, so a model that always gives it "
+            "looks good, and training would teach that. Swap the options in half of the rows."
+        ]
 
     def cells(self, item: EvidenceItem) -> list[Cell[EvidenceItem]]:
         return [Cell(item=item, condition=self.conditions[0])]

@@ -14,11 +14,14 @@ _COUNTRY_ENDS = "ia ania istan land ora ea onia ay al ada esia any".split()
 _CITY_ENDS = "a o ton burg ville pur abad ford ez ino is en port sk".split()
 _ELEMENT_ENDS = "ium ine on ogen um".split()
 _PUBLICATIONS = "Atlas Gazette Journal Review Almanac Digest Herald Bulletin".split()
+_REAL = frozenset("Alava Arabia Faridabad Faridpur Maraba Oradea Veraval".split())
+"""The regions, and the cities of over 100,000 people, that those parts can spell."""
 LAST_REAL_ELEMENT = 118
 
 
 def _name(rng: Random, ends: list[str]) -> str:
-    return rng.choice(_STARTS) + rng.choice(_MIDDLES) + rng.choice(ends)
+    start, middle, end = (rng.choice(parts) for parts in (_STARTS, _MIDDLES, ends))
+    return start + middle * (2 if start + middle + end in _REAL else 1) + end
 
 
 def country(rng: Random) -> str:
