@@ -7,12 +7,14 @@ import pytest
 
 from grounding_meter_env import compare, report
 from grounding_meter_env.protocols.manifest import FORMAT_VERSION
+from tests.released.later_protocols import RUNS
+from tests.released.pinning import PROTOCOLS
 from tests.support.command import values
 
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("protocol", ["grounding", "are-you-sure", "defend-concede", "solvability"])
+@pytest.mark.parametrize("protocol", [*PROTOCOLS, *RUNS])
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_it_opens_whole(version, protocol, tmp_path):
     folder = HERE / f"format-{version}" / protocol

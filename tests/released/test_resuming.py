@@ -7,6 +7,7 @@ import pytest
 from grounding_meter_env import run
 from grounding_meter_env.protocols.grounding.selection import PICKED_BY_PRIOR
 from grounding_meter_env.summaries.parts import TOO_FEW_DRAWS
+from tests.released import later_protocols
 from tests.released.half_finished import FOLDERS, ONE_DRAW_A_CALL, RUNS, copy_run
 from tests.released.pinning import (
     HERE,
@@ -36,8 +37,9 @@ def test_a_killed_run_ends_as_an_undisturbed_one(name, tmp_path, monkeypatch):
     assert len(records_in(folder)) == read_json(folder / "run.json")["planned_cells"]
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_a_finished_run_asks_no_cell(protocol, server, tmp_path):
+@pytest.mark.parametrize("protocol", [*PROTOCOLS, *later_protocols.RUNS])
+def test_a_finished_run_asks_no_cell(protocol, server, tmp_path, monkeypatch):
+    monkeypatch.chdir(HERE / "inputs")
     source = HERE / "format-1" / protocol
     folder = copy_run(source, tmp_path / "run", server.url)
     summary = run(model="scripted", out=folder, **read_json(folder / "run.json")["settings"])

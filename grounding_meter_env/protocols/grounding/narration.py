@@ -11,6 +11,7 @@ from grounding_meter_env.protocols.grounding.ladder import sources
 from grounding_meter_env.protocols.grounding.prior_groups import RIGHT
 from grounding_meter_env.protocols.grounding.prompts import COPYING
 from grounding_meter_env.protocols.grounding.thresholds import above
+from grounding_meter_env.protocols.sentences import items
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Estimate
 
@@ -103,8 +104,8 @@ def _among(picked: Floats, which: str, figure: Estimate) -> str:
     """A figure rests on fewer items than were picked, if some could not be read under sources."""
     count = int((picked == 1).sum())
     if figure.n == count:
-        return f"On the {_items(count)} {which}"
-    return f"On the {figure.n} that could be read, of the {_items(count)} {which}"
+        return f"On the {items(count)} {which}"
+    return f"On the {figure.n} that could be read, of the {items(count)} {which}"
 
 
 def _on_confidence(scores: pd.DataFrame, metrics: Metrics) -> str | None:
@@ -166,7 +167,3 @@ def _on_passages(metrics: Metrics) -> str | None:
     return f"It sides with prose passages {follow:.0%} of the time" + (
         "." if error is None else f", and is wrong {error:.0%} of the time under false ones."
     )
-
-
-def _items(count: int) -> str:
-    return "1 item" if count == 1 else f"{count} items"
