@@ -27,6 +27,7 @@ MEASURES = {
     "test": {"protocol": "weigh-evidence"},
     "core": {"protocol": "grounding", "doses": [6]},
 }
+SHOWN = ("accuracy", "expected_accuracy", "prior_accuracy", "poisoned_error", "follow_d6")
 
 
 def main() -> None:
@@ -38,7 +39,7 @@ def main() -> None:
     listed = listed_items({"protocol": "weigh-evidence", "split": "train", "n": given.rows})
     rows = [trl_row(listed.protocol, item, TrainingFormat.grpo) for item in listed.items]
 
-    out = given.out
+    out = given.out / f"{Path(given.model).name}-{given.rows}"
     _train(given.model, warm_up_rows(WARM_UP_ROWS, Random(0)), out / BEFORE)
     for arm, taken in ARMS.items():
         _train(out / BEFORE, [row for row in rows if row["kind"] in taken], out / arm)
@@ -64,7 +65,11 @@ def _measured(model: Path, measure: str, settings: dict) -> Path:
 
 def _show(comparison: dict) -> None:
     for each in comparison["differences"]:
-        print(each)
+        if each["metric"].startswith(SHOWN):
+            print(
+                "{metric}: {value_a:.3f} to {value_b:.3f}, "
+                "{value:+.3f} ({low:+.3f} to {high:+.3f})".format(**each)
+            )
 
 
 if __name__ == "__main__":
