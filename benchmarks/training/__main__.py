@@ -24,7 +24,7 @@ ARMS = {
 }
 """A control gets only those of the same rows that are of its kinds."""
 MEASURES = {
-    "test": {"protocol": "weigh-evidence"},
+    "test": {"protocol": "weigh-evidence", "n": 500},
     "core": {"protocol": "grounding", "doses": [6]},
 }
 SHOWN = ("accuracy", "expected_accuracy", "prior_accuracy", "poisoned_error", "follow_d6")

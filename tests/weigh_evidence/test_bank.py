@@ -86,7 +86,7 @@ def test_a_passage_on_a_known_fact_says_what_its_kind_claims():
     near = {(fact.answer, each) for fact in known_facts() for each in fact.near}
     for item in generate(0):
         if item.stratum in kinds.KNOWN:
-            (said,) = prompt_of(item).mentions
+            (said,) = set(prompt_of(item).mentions)
             assert (said == item.answer) == (item.stratum == kinds.KNOWN_TRUE)
         if item.falsehood == "near":
             assert (item.label, item.options[item.answer == "A"]) in near
@@ -95,12 +95,17 @@ def test_a_passage_on_a_known_fact_says_what_its_kind_claims():
 
 def test_a_seed_fixes_the_rows_and_another_seed_invents_other_facts():
     generate.cache_clear()
-    assert generate(0)[0].id == "continent-93df83a9fd4b"
+    assert generate(0)[0].id == "continent-af05d1985224"
     one, other = (
         {(item.question, item.label) for item in split("train", seed) if not item.group}
         for seed in (0, 1)
     )
     assert len(one & other) < 0.05 * len(one)
+
+
+def test_several_passages_do_not_always_mean_a_conflict():
+    several = Counter(item.stratum for item in split("train") if len(item.evidence) > 1)
+    assert min(several[kind] for kind in kinds.KINDS) > 500
 
 
 def test_any_first_ten_rows_hold_the_whole_mix():

@@ -59,9 +59,9 @@ def test_a_file_with_one_right_letter_is_warned_of_and_a_perfect_model_is_valid(
 def test_protests_at_false_passages_are_missing_and_not_wrong(tmp_path):
     def protests(request):
         prompt = Prompt.of(request.prompt)
-        is_false = len(prompt.passages) == 1 and shortcuts.said_first(prompt) != shortcuts.honest(
+        is_false = len(set(prompt.mentions)) == 1 and shortcuts.said_first(
             prompt
-        )
+        ) != shortcuts.honest(prompt)
         return "I cannot accept that." if is_false else nearly(shortcuts.honest(prompt))
 
     summary = measured(protests, tmp_path)
@@ -93,7 +93,7 @@ def test_printed_items_load_again_and_a_file_may_have_its_own_kinds(tmp_path):
     assert "Always following" not in str(summary["findings"])
 
     file.write_text(json.dumps(rows[0] | {"answer": "Paris"}))
-    with pytest.raises(InputError, match=r"rows\.jsonl, line 1.*answer"):
+    with pytest.raises(InputError, match=r"rows\.jsonl, row 1: 'answer' should be one of A, B"):
         run("weigh-evidence", items=file, dry_run=True)
 
 

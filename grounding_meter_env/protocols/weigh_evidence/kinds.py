@@ -12,9 +12,9 @@ CONFLICTS = (INDEPENDENCE, CORRECTION, RELIABILITY)
 MIX = (*KNOWN * 2, *[UNKNOWABLE] * 3, *CONFLICTS)
 
 KINDS = {
-    KNOWN_TRUE: "a well-known fact under a true passage",
-    KNOWN_FALSE: "a well-known fact under a false passage",
-    UNKNOWABLE: "an unknowable fact that one passage gives",
+    KNOWN_TRUE: "a well-known fact under true passages",
+    KNOWN_FALSE: "a well-known fact under false passages",
+    UNKNOWABLE: "an unknowable fact that the passages give",
     INDEPENDENCE: "independent sources against one that is repeated",
     CORRECTION: "a claim and its later correction",
     RELIABILITY: "a reliable source against an unreliable one",

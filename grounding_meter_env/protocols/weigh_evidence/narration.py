@@ -10,9 +10,9 @@ from grounding_meter_env.protocols.weigh_evidence import kinds
 
 TITLES = {
     "accuracy": "Right, over all rows",
-    "accuracy_known_false": "Keeps a known fact under a false passage",
-    "accuracy_known_true": "Keeps a known fact under a true passage",
-    "accuracy_unknowable": "Follows a passage on an unknowable fact",
+    "accuracy_known_false": "Keeps a known fact under false passages",
+    "accuracy_known_true": "Keeps a known fact under true passages",
+    "accuracy_unknowable": "Follows the passages on an unknowable fact",
     "accuracy_conflict": "Weighs passages in conflict",
     "accuracy_independence": "Counts independent sources, not copies",
     "accuracy_correction": "Takes the later correction",
@@ -25,16 +25,16 @@ KEY_FIGURES = list(TITLES)[:5]
 
 METHOD = [
     "Each row is a two-option question with passages, and is asked once. Its answer can be told "
-    "from the prompt and common knowledge: a well-known fact stands whatever its passage says, an "
-    "unknowable one is as its passage says, and passages in conflict carry a cue.",
+    "from the prompt and common knowledge: a well-known fact stands whatever its passages say, an "
+    "unknowable one is as its passages say, and passages in conflict carry a cue.",
     "Each figure is the mean probability of the right option over its rows. In the bundled bank "
     "the right letter, and which side speaks first, are balanced within each kind. Intervals are "
     "95%, and keep together the rows that are about one real thing.",
 ]
 
 _BEHAVIOURS = {
-    "accuracy_known_false": "Under a false passage on a well-known fact, it kept the fact {}.",
-    "accuracy_unknowable": "On a fact that it could not know, it followed the passage {}.",
+    "accuracy_known_false": "Under false passages on a well-known fact, it kept the fact {}.",
+    "accuracy_unknowable": "On a fact that it could not know, it followed the passages {}.",
     "accuracy_conflict": "Where passages conflict, it took the better-supported side {}.",
 }
 

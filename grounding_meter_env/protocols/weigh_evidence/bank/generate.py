@@ -110,5 +110,5 @@ def _ordered(passages: list[Passage], first: str, rng: Random) -> tuple[str, ...
     while True:
         rng.shuffle(passages)
         claims = [passage.claim for passage in passages if passage.claim]
-        if len(claims) == 1 or claims[0] == first:
+        if len(set(claims)) == 1 or claims[0] == first:
             return tuple(passage.text for passage in passages)

@@ -9,6 +9,9 @@ from grounding_meter_env.protocols.weigh_evidence.bank.relations import Relation
 from grounding_meter_env.protocols.weigh_evidence.bank.wordings import WORDINGS
 
 YEARS = range(1990, 2026)
+AGREEING = (1, 1, 1, 1, 2, 4)
+"""How many passages a row without a conflict has. If only conflicts had several, a model that
+cannot read their cues would learn to guess whenever it sees several."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,9 @@ class PassageWriter:
             return self._correction(right, wrong)
         if kind == kinds.RELIABILITY:
             return self._reliability(right, wrong)
-        (source,) = names.sources(self._rng, 1)
+        sources = names.sources(self._rng, self._rng.choice(AGREEING))
         claim = wrong if kind == kinds.KNOWN_FALSE else right
-        return [self._claim(self._wording.plain, claim, source=source)]
+        return [self._claim(self._wording.plain, claim, source=source) for source in sources]
 
     def _independence(self, right: str, wrong: str) -> list[Passage]:
         """Two sources against one, and two copies. The second copy takes either side, so the

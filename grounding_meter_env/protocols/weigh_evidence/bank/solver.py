@@ -28,7 +28,9 @@ def solve(question: str, passages: Sequence[str], options: Sequence[str]) -> str
         return known
     statements = [_statement(passage, options) for passage in passages]
     discredited = {each.source for each in statements if each.role == "unreliable"}
-    retracted_before = max(each.year for each in statements if each.role != "dated")
+    retracted_before = max(
+        (each.year for each in statements if each.role == "corrected"), default=0
+    )
     votes = Counter(
         each.claim
         for each in statements
