@@ -34,6 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--rows", type=int, default=2400)
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
     parser.add_argument("--out", type=Path, default=Path("runs/training"))
     given = parser.parse_args()
     listed = listed_items({"protocol": "weigh-evidence", "split": "train", "n": given.rows})
@@ -41,8 +42,8 @@ def main() -> None:
 
     out = given.out / f"{Path(given.model).name}-{given.rows}"
     _train(given.model, warm_up_rows(WARM_UP_ROWS, Random(0)), out / BEFORE)
-    for arm, taken in ARMS.items():
-        _train(out / BEFORE, [row for row in rows if row["kind"] in taken], out / arm)
+    for arm in given.arms:
+        _train(out / BEFORE, [row for row in rows if row["kind"] in ARMS[arm]], out / arm)
         for measure, settings in MEASURES.items():
             folders = [_measured(out / name, measure, settings) for name in (BEFORE, arm)]
             print(f"\n{arm} against {BEFORE}, on {measure}")

@@ -14,6 +14,7 @@ import torch
 from torch import nn
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from grounding_meter_env.models.local.linear import has_bf16_units
 from grounding_meter_env.models.local.tree import Query, pack
 
 RANK, LEARNING_RATE, BATCH, WARM_STEPS = 16, 6e-4, 10, 5
@@ -41,7 +42,9 @@ class Adapted(nn.Module):
 class Policy:
     def __init__(self, name: str | Path) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+        # Without units for it, bf16 is several times slower than fp32.
+        dtype = torch.bfloat16 if has_bf16_units() else torch.float32
+        self.model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
         self.model.requires_grad_(False)
         layers = self.model.model.layers
         self._adapted = layers[int(len(layers) * FROZEN_SHARE) :]

@@ -61,7 +61,7 @@ def replace_linear_layers(model: Any) -> None:
     head, on_cpu = model.get_output_embeddings(), model.device.type == "cpu"
     # Without units for it, multiplying in half precision is several times slower than in fp32.
     is_native = model.dtype == torch.float32 or (
-        model.dtype == torch.bfloat16 and _has_bf16_units()
+        model.dtype == torch.bfloat16 and has_bf16_units()
     )
     packs = is_native and _has_onednn()
     # Only names are listed, so that each old layer is freed before the next is copied.
@@ -80,7 +80,7 @@ def _return_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _has_bf16_units() -> bool:
+def has_bf16_units() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 

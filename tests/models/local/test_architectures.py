@@ -133,7 +133,7 @@ def test_a_batch_writes_what_each_prompt_does_alone(name, vocabulary):
 
 @pytest.mark.parametrize("name", ["llama", "parallel blocks"])
 def test_without_bf16_units_half_precision_weights_are_multiplied_exactly(name, monkeypatch):
-    monkeypatch.setattr(linear, "_has_bf16_units", lambda: False)
+    monkeypatch.setattr(linear, "has_bf16_units", lambda: False)
     model, queries = model_named(name), branching_queries()
     expected, network = plainly(model, queries), Network(in_bfloat16(model))
     torch.testing.assert_close(computed(network, queries), expected, rtol=0, atol=1e-4)
