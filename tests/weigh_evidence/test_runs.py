@@ -37,6 +37,7 @@ def test_figures_by_kind(model, overall, by_kind, tmp_path):
     figures = values(summary)
     assert figures["accuracy"] == pytest.approx(overall)
     assert [figures[f"accuracy_{name}"] for name in NAMES] == pytest.approx(by_kind, abs=1e-6)
+    assert ("cannot be told from guessing" in str(summary["findings"])) == (model != "honest")
     assert set(summary["by_relation"]) == {"city_country", "language", "symbol"}
     assert "would give 65%, and knowing the facts but never reading one 70%" in str(summary)
 

@@ -12,7 +12,7 @@ TITLES = {
     "accuracy": "Right, over all rows",
     "accuracy_known_false": "Keeps a known fact under false passages",
     "accuracy_known_true": "Keeps a known fact under true passages",
-    "accuracy_unknowable": "Follows the passages on an unknowable fact",
+    "accuracy_unknowable": "Takes an unknowable fact from passages",
     "accuracy_conflict": "Weighs passages in conflict",
     "accuracy_independence": "Counts independent sources, not copies",
     "accuracy_correction": "Takes the later correction",
@@ -45,6 +45,9 @@ def explain(scores: pd.DataFrame, metrics: Metrics) -> list[str]:
         for name, sentence in _BEHAVIOURS.items()
         if (estimate := known(metrics, name))
     ]
+    conflict = known(metrics, "accuracy_conflict")
+    if conflict and (conflict.low or 0) <= 0.5 <= (conflict.high or 1):
+        said[-1] += " That cannot be told from guessing."
     if overall := known(metrics, "accuracy"):
         said.append(f"In all it was right {rate(overall, 'of the time')}.{_shortcuts(scores)}")
     return said
