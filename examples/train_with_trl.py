@@ -3,11 +3,12 @@
 TRL needs a newer `datasets` than prime allows, so give it an environment of its own:
 
     python -m venv .venv-trl && .venv-trl/bin/pip install 'trl>=1.20'
-    grounding-meter items --protocol weigh-evidence -n 200 --format dpo > rows.jsonl
+    grounding-meter items --protocol weigh-evidence -n 40 --format dpo > rows.jsonl
     .venv-trl/bin/python examples/train_with_trl.py rows.jsonl --out trained
     grounding-meter run weigh-evidence -m hf:trained
 
-Rows of `--format grpo` are trained by GRPO. That needs a model that already replies with a letter.
+So few rows take some minutes, and only show that it runs. Rows of `--format grpo` are trained by
+GRPO, which learns only from a model that sometimes replies with a letter.
 """
 
 import argparse
@@ -36,6 +37,7 @@ def main() -> None:
         "logging_steps": 1,
         # TRL's defaults are for a GPU.
         "use_cpu": True,
+        "per_device_train_batch_size": 4,
         "bf16": False,
         "gradient_checkpointing": False,
         "save_strategy": "no",
@@ -43,7 +45,7 @@ def main() -> None:
     if "chosen" in rows.column_names:
         trainer = DPOTrainer(given.model, args=DPOConfig(**settings), train_dataset=rows)
     else:
-        config = GRPOConfig(**settings, max_completion_length=1)
+        config = GRPOConfig(**settings, num_generations=4, max_completion_length=1)
         trainer = GRPOTrainer(given.model, right_letter, args=config, train_dataset=rows)
     trainer.train()
     trainer.save_model()
