@@ -95,10 +95,10 @@ def test_a_clone_in_a_workspace_runs_every_cell_once(tmp_path):
     commands = without_the_project(prime_python(), tmp_path / "venv")
     workspace = tmp_path / "workspace"
     copy_project(workspace / "environments/grounding_meter")
+    install, run = re.findall(r"^prime (.+)", (ROOT / "README.md").read_text("utf-8"), re.M)
     with serve(known_model) as server:
-        prime(commands, workspace, server, "env", "install", "grounding-meter")
-        run = ("eval", "run", "grounding-meter", "-m", "openai/gpt-4.1-mini")
-        printed = prime(commands, workspace, server, *run)
+        prime(commands, workspace, server, *install.split())
+        printed = prime(commands, workspace, server, *run.split())
     outputs = workspace / "environments/grounding_meter/outputs"
     assert_ran_every_cell_once(load_bank("core"), printed, server, outputs)
 
