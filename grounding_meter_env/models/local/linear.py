@@ -60,9 +60,7 @@ def replace_linear_layers(model: Any) -> None:
     It is never packed, since its weights are often the embedding's and would be held twice."""
     head, on_cpu = model.get_output_embeddings(), model.device.type == "cpu"
     # Without units for it, multiplying in half precision is several times slower than in fp32.
-    is_native = model.dtype == torch.float32 or (
-        model.dtype == torch.bfloat16 and has_bf16_units()
-    )
+    is_native = model.dtype == torch.float32 or (model.dtype == torch.bfloat16 and has_bf16_units())
     packs = is_native and _has_onednn()
     # Only names are listed, so that each old layer is freed before the next is copied.
     for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
