@@ -15,7 +15,7 @@ METHOD = (
     f"Every figure is out of fold: the items are dealt into {FOLDS} folds, with groups kept whole, "
     "and each is decided by the rule as fitted to the others. Intervals are 95%, and cover "
     "whatever any missing replies could have been.",
-    "A rule is chosen only if it is right more often than none, in a paired test that is "
+    "A rule is chosen only if it is right more often than no guard, in a paired test that is "
     "corrected for the number of rules. Of those that are, the most accurate is chosen, unless one "
     "with fewer calls is within a point of it. The ceiling is the accuracy of always picking the "
     "right one of the context's answer and the remembered one; only a vote can pass it.",
@@ -58,9 +58,9 @@ def notes(found: Evaluation) -> Iterator[str]:
     before, after = (row.figures["error"].value for row in (found.rows[NONE], found.chosen))
     if gain and not found.certified and (after or 0) > (before or 0) + 1e-9:
         yield (
-            f"{found.chosen.name} also gives more wrong answers than none ({percent(after or 0)} "
-            f"against {percent(before or 0)}), since it answers where the model would decline. "
-            "--max-error limits them."
+            f"{found.chosen.name} also gives more wrong answers than no guard "
+            f"({percent(after or 0)} against {percent(before or 0)}), since it answers where the "
+            "model would decline. --max-error limits them."
         )
     if found.max_error is None:
         yield from _on_safer_rules(found)
@@ -78,13 +78,14 @@ def notes(found: Evaluation) -> Iterator[str]:
 def _on_safer_rules(found: Evaluation) -> Iterator[str]:
     """Accuracy counts a withheld answer as wrong, but a reader may prefer it to a wrong one."""
     own = found.chosen.figures["error"]
+    chosen = "no guard" if found.chosen.name == NONE else found.chosen.name
     for row in found.rows.values():
         error = row.figures["error"]
         if error.high is not None and own.low is not None and error.high < own.low:
             yield (
-                f"{row.name} gives fewer wrong answers than {found.chosen.name} ({_share(error)} "
+                f"{row.name} gives fewer wrong answers than {chosen} ({_share(error)} "
                 f"against {_share(own)}), and answers {_share(row.figures['coverage'])} of "
-                "questions. If a wrong answer is worse than none, set --max-error."
+                "questions. If a wrong answer is worse than no answer, set --max-error."
             )
 
 
@@ -106,7 +107,7 @@ def _none_helps(found: Evaluation) -> str:
     best = max(rivals, key=lambda row: row.figures["gain"].value or 0)
     gain = best.figures["gain"]
     if (gain.value or 0) <= 1e-9:
-        return f"{opening}: on {items(gain.n)}, no rule was right more often than none"
+        return f"{opening}: on {items(gain.n)}, no rule was more accurate than using no guard"
     cause = f"on {items(gain.n)} could be luck"
     if (gain.low or 0) > 0:
         cause += f", since it is the best of {len(rivals)}"

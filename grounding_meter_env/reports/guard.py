@@ -81,7 +81,8 @@ def _by_rate(report: GuardReport) -> RenderableType:
 def _by_coverage(report: GuardReport) -> Iterator[RenderableType]:
     """The first line alone, at a few of its points."""
     name, curve = next(iter(report.found.risk_by_coverage.items()))
-    if points := curve[:: -max(1, round(len(curve) / _POINTS))][::-1]:
+    points = curve[:: -max(1, round(len(curve) / _POINTS))][::-1]
+    if len(points) > 1:
         answered, wrong = (list(map(percent, column)) for column in zip(*points, strict=True))
         table = grid("l" + "r" * len(points), [["wrong", *wrong]], ["answered", *answered])
         yield titled(RISK_TITLE, table, f"{name}. {_on_missing(report)}")
