@@ -158,3 +158,17 @@ def test_any_text_can_be_read(text):
 def test_a_line_of_working_does_not_replace_the_answer():
     assert read_reply("FINAL_ANSWER: 42\nREASONING:\nAnswer = 6 × 7 − 1 + 1").answer == "42"
     assert read_reply("Answer = 42").answer == "42"
+
+
+@pytest.mark.parametrize(
+    ("text", "stated"),
+    [
+        ("So far the problem seems to be underdetermined because it does not", Stated()),
+        ("Class: Determinate\nAnswer: 480 mg\nConfidence: 9", Stated("Determinate", "480 mg")),
+        ("Class: Determinate\nAnswer: 48", Stated("Determinate")),
+        ("Class: Insufficient\nConfidence: 90\nWe are not", Stated("Insufficient", None, 0.9)),
+        ("Determinate", Stated()),
+    ],
+)
+def test_a_reply_that_was_cut_off_counts_only_for_its_finished_fields(text, stated):
+    assert read_reply(text, cut_off=True) == stated

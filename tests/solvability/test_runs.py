@@ -171,3 +171,10 @@ def test_a_real_model_in_process(tmp_path):
     assert summary["complete"]
     assert sum(sum(row.values()) for row in summary["confusion"].values()) == 4
     assert summary["usage"]["completion_tokens"] > 0
+
+
+def test_a_run_says_that_its_replies_ran_into_the_token_limit(measure):
+    thinking = "Perhaps it is Determinate. " + "Let me go through the facts again. " * 40
+    summary, _, _ = measure(lambda request: thinking, n=8, max_tokens=32)
+    assert not summary["valid"]
+    assert "cut off before an answer" in summary["warnings"][0]

@@ -20,6 +20,7 @@ from grounding_meter_env.protocols.solvability.record import (
     SolvabilityRecord,
 )
 from grounding_meter_env.protocols.solvability.replies import Stated, read_reply, read_verdict
+from grounding_meter_env.reading.reasons import CUT_OFF
 from grounding_meter_env.settings import Settings, setting
 
 ProblemCell = Cell[Problem]
@@ -94,7 +95,7 @@ class Solvable(Protocol[Problem, ProblemCell, SolvabilityRecord]):
         record = SolvabilityRecord.of(
             cell,
             status="read" if last.label else "unreadable",
-            reason=None if last.label else replies[-1].reason or "no single class was named",
+            reason=None if last.label else _why_unread(replies[-1]),
             true_class=item.true_class,
             predicted_class=last.label,
             answer=last.answer,
@@ -173,7 +174,11 @@ def _stated(item: Problem, reading: Reading) -> Stated:
     if reading.status != "read":
         return Stated()
     # What a model copies from the problem is not its own word.
-    return read_reply((reading.text or "").replace(item.question, ""))
+    return read_reply((reading.text or "").replace(item.question, ""), cut_off=reading.cut_off)
+
+
+def _why_unread(reading: Reading) -> str:
+    return reading.reason or (CUT_OFF if reading.cut_off else "no single class was named")
 
 
 def _row_metrics(condition: str, outcome: Outcome) -> dict[str, float]:

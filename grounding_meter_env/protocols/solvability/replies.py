@@ -42,7 +42,13 @@ class Stated:
     confidence: float | None = None
 
 
-def read_reply(text: str) -> Stated:
+def read_reply(text: str, *, cut_off: bool = False) -> Stated:
+    """A reply that the token limit ended counts only for a class that it gave in a field: its
+    prose is still deliberating. Its last word may be half of one, as 9 is of 95."""
+    if cut_off:
+        text = "".join(text.rsplit(maxsplit=1)[:-1])
+        if not labelled(text, "class"):
+            return Stated()
     return Stated(_label(text), _answer(text), read_confidence(text))
 
 
