@@ -114,7 +114,8 @@ def test_a_vote_is_certified_where_it_is_safer_but_no_more_accurate(measure):
     folder = measure(recalling(lambda _: (False, 0.5)), rows, conditions="alone").folder
     plain, limited = choose(folder, 0.25), choose(folder, 0.25, 0.15).as_dict()
     assert plain.found.chosen.name == "none"
-    assert plain.notes[0].startswith("vote gives fewer wrong answers than no guard (0% against 25%")
+    safer = "vote gives fewer wrong answers than no guard (0% against 25%)"
+    assert plain.notes[0].startswith(safer)
     assert (limited["chosen"], figures(limited)["vote"]) == ("vote", [0.75, 0, 1, 0.75])
     assert "whose chunks hold the answer" in limited["verdict"]
 
