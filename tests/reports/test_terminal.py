@@ -51,7 +51,8 @@ def test_every_protocol_has_words_for_what_it_shows(protocol):
     analysis = summary.analysis
     assert {*analysis.key_figures, *analysis.item_columns, analysis.flag} <= set(analysis.titles)
     assert 3 <= len(analysis.key_figures) <= 6
-    assert summary.next_steps
+    # Explanations call for a next step only when the model does not give the logged answers.
+    assert bool(summary.next_steps) == (protocol != "attribution")
 
 
 def test_the_circular_correlation_is_always_labelled(run, rival):

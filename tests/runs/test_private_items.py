@@ -12,6 +12,19 @@ from grounding_meter_env.protocols.base import Exchange, Record
 from tests.support.command import records_in
 from tests.support.server import error, serve
 
+LOG = {"answer": "7", "contexts": "It is the secret 7."}
+COLUMNS = {
+    "solvability": {"answer": "secret a", "true_class": "Determinate"},
+    "rag": LOG,
+    "attribution": LOG,
+    "weigh-evidence": {
+        "answer": "A",
+        "evidence": "It is secret.",
+        "option_a": "secret a",
+        "option_b": "secret b",
+    },
+}
+
 
 def quoting(request):
     """Refuses one item and quotes it. Otherwise answers, and repeats the prompt."""
@@ -25,16 +38,11 @@ def quoting(request):
 
 @pytest.mark.parametrize("protocol", FOLDERS)
 def test_neither_a_reply_nor_a_refusal_brings_private_text_into_a_run(tmp_path, protocol):
-    last = (
-        ("true_class", "Determinate") if protocol == "solvability" else ("distractor", "secret b")
-    )
-    if is_log := protocol in ("rag", "attribution"):
-        last = ("contexts", "It is the secret 7.")
-    answer = "7" if is_log else "secret a"
+    columns = COLUMNS.get(protocol, {"answer": "secret a", "distractor": "secret b"})
     with (items := tmp_path / "items.csv").open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["id", "question", "answer", "private", last[0]])
-        writer.writerows([n, f"Secret {n}?", answer, True, last[1]] for n in range(30))
+        writer.writerow(["id", "question", "private", *columns])
+        writer.writerows([n, f"Secret {n}?", True, *columns.values()] for n in range(30))
     few = {"doses": [1]} if protocol == "grounding" else {}
     with serve(quoting) as server:
         run(protocol, model="m", base_url=server.url, items=items, out=tmp_path / "run", **few)
@@ -61,7 +69,8 @@ def test_a_refused_probe_brings_no_private_text_into_a_hosts_records(tmp_path):
     rows = StudyRows(Arguments.of({"items": items, "doses": [1]}))
 
     async def reasons(url):
-        runner = RolloutRunner(rows, "m", model_settings_for(rows, {}), connect(url))
+        settings = model_settings_for(rows.arguments, {}, training=False)
+        runner = RolloutRunner(rows, "m", settings, connect(url), training=False)
         results = [await runner.run(row) for row in rows.rows()]
         await runner.close()
         return {result.saved.record["reason"] for result in results}
