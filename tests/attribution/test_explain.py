@@ -224,6 +224,7 @@ def test_the_run_folder_reports_like_any_other(explained, tmp_path):
     summary = report(tmp_path / "run", csv=tmp_path / "records.csv")
     again = report(tmp_path / "records.csv", html=tmp_path / "again.html")
     assert summary["metrics"]["reproduced"]["value"] == 0.5
+    assert "that wrote the log" in summary["next_steps"][0]
     assert again["metrics"] == summary["metrics"]
 
 

@@ -5,7 +5,6 @@ from itertools import count
 
 import grounding_meter_env
 from grounding_meter_env.runs.sources.host_files import find_host_files
-from tests.support.hosts import rounded
 from tests.support.known_model import known_model
 from tests.support.server import serve
 
@@ -15,7 +14,7 @@ SMALL = {"n": 2, "doses": "6"}  # 12 rows
 def saved_summary(output):
     assert output.printed.endswith(f"Report: {output.folder / 'report.html'}")
     summary = json.loads((output.folder / "summary.json").read_bytes())
-    assert rounded(summary) == rounded(grounding_meter_env.report(output.folder))
+    assert summary == grounding_meter_env.report(output.folder)
     return summary
 
 

@@ -49,6 +49,8 @@ def loopback_only(url, home):
         "HF_HUB_OFFLINE": "1",
         "UV_OFFLINE": "1",
         "UV_NO_BUILD_ISOLATION": "1",
+        # On another OpenBLAS kernel than this process's, figures differ in their last digits.
+        **{name: os.environ[name] for name in os.environ if name.startswith(("OPENBLAS_", "OMP_"))},
     }
 
 
@@ -196,16 +198,11 @@ def pip_install(commands, requirement):
     call(*pip, *flags, requirement, cwd=commands, env=None)
 
 
-def rounded(summary):
-    """Another process's linear algebra can differ from this one's in the last digits."""
-    return json.loads(json.dumps(summary), parse_float=lambda digits: round(float(digits), 9))
-
-
 def assert_ends_in_the_verdict(printed, outputs, lines_after=0):
     """The host's folder under `outputs` has the files of `report`, and the screen ends there."""
     (file,) = find_host_files(outputs)
     summary = json.loads(file.with_name("summary.json").read_bytes())
-    assert rounded(summary) == rounded(grounding_meter_env.report(file))
+    assert summary == grounding_meter_env.report(file)
     assert summary["model"] in file.with_name("report.html").read_text(encoding="utf-8")
     assert "Unclosed" not in printed
     before, path = printed.rsplit("Report: ", 1)
