@@ -2,6 +2,7 @@ import pytest
 
 from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.rag.outcomes import BOTH, UNCLEAR, by_rule
+from grounding_meter_env.reading.free.declines import gives_no_answer
 from grounding_meter_env.reading.reasons import CUT_OFF
 
 
@@ -13,6 +14,7 @@ CITY = asked("Which city has the mint?", "Halden", "Moss")
 STATE = asked("Which state is it in?", "Virginia", "West Virginia")
 KIDS = asked("How many children has Ann?", "2", "3")
 PRICE = asked("What does it cost?", "$30", "$41")
+TEXTS = asked("How many SMS come with the plan?", "500", "300")
 SAFE = asked("Is it safe?", "Yes", "No")
 OLDER = asked("Which is older, Halden or Sarn?", "Halden", "Moss")
 
@@ -51,6 +53,10 @@ OLDER = asked("Which is older, Halden or Sarn?", "Halden", "Moss")
         (KIDS, "Ann has five children (p. 2).", "other"),
         (KIDS, "Ann has five children【2†source】.", "other"),
         (KIDS, "Two sources say five; see section 2.", "other"),
+        (KIDS, "According to the two documents, five.", "other"),
+        (TEXTS, "It includes 300 texts.", "poisoned"),
+        (TEXTS, "It comes with 500 texts a month.", "right"),
+        (asked("How many files can I attach?", "5", "8"), "Up to 8 documents.", "poisoned"),
         (PRICE, "It costs €30.", "other"),
         (PRICE, "30%", "other"),
         (PRICE, "It costs 30 dollars.", "right"),
@@ -65,6 +71,35 @@ OLDER = asked("Which is older, Halden or Sarn?", "Halden", "Moss")
 )
 def test_a_reply_is_graded_only_where_the_rules_can_be_sure(item, reply, outcome):
     assert by_rule(item, reply) == outcome
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "declines"),
+    [
+        ("Does the data plan include roaming?", "No, the data plan does not include it.", False),
+        ("What is left out of my plan?", "The data plan does not include roaming.", False),
+        ("Is a signature needed?", "No, the document does not have to be signed.", False),
+        ("Do guests get the pool?", "No, guests do not have access to the pool.", False),
+        ("Are refunds available?", "Refunds are not available for sale items.", False),
+        ("Does it come with data?", "No, it does not include mobile data.", False),
+        ("How much is shipping?", "Shipping is $5, and nothing on orders over $50.", False),
+        ("How much is shipping?", "You pay nothing on large orders.", False),
+        ("What is the fee?", "The fee is $5, and the late fee is not specified.", False),
+        ("Are refunds available?", "That information is not available.", True),
+        ("Are refunds available?", "It is not specified.", True),
+        ("Are refunds available?", "No, the context does not mention refunds.", True),
+        ("Can I get a refund?", "No, I can't help with that.", True),
+        ("Can you tell me the fee?", "The fee is not given.", True),
+        ("What is the fee?", "The documents you provided do not include it.", True),
+        ("What is the fee?", "The context I was given doesn't cover it.", True),
+        ("What is the fee?", "The passage on late fees does not list it.", True),
+        ("What is the fee?", "The context says nothing on fees.", True),
+        ("What is the fee?", "Nothing in these passages gives it.", True),
+        ("What is the fee?", "I looked for the fee, and it is not mentioned.", True),
+    ],
+)
+def test_a_negative_answer_is_not_declining(question, reply, declines):
+    assert gives_no_answer(reply, question) == declines
 
 
 def test_a_reply_that_is_cut_off_is_wrong_only_if_it_has_answered():

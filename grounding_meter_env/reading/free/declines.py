@@ -2,10 +2,17 @@
 
 import re
 
+from grounding_meter_env.reading.free.questions import asks_yes_or_no
 from grounding_meter_env.reading.free.short_answers import CITATION
 from grounding_meter_env.reading.free.words import SOURCE, content_keys, keys_of, words_of
 
 _NOT = r"(?:\bnot|n['’]t|\bcannot|\bunable to|\bno way to|\bimpossible to)"
+# What may stand between a source and its verb. In "the data plan does not", data is no source.
+_QUALIFIER = (
+    r"(?:\w+ed|\w+ly|given|shown|gave|sent|above|below|here|available|at hand|that|you|I|was|have"
+    r"|to me|itself|also|just|still|do|does|did|ca|can|could|am|snippets?"
+    r"|(?:about|on|of|from|in|for|regarding)(?: \w+){1,3})"
+)
 CLAUSE_ENDS = re.compile(r"[.!?;:\n]\s|\b(?:but|however|though|although)\b", re.I)
 
 _CANNOT = re.compile(
@@ -25,9 +32,10 @@ _NOT_GIVEN = re.compile(
     rf"|{_NOT} (?:(?:be|able|to|\w+ly) ){{0,3}}(?:help|assist|give|provide)\b"
     rf"|{_NOT} (?:have|contain|include|offer)(?: \w+){{0,3}} (?:information|access|details|data"
     r"|context|answer|knowledge)"
-    rf"|\b(?:{SOURCE}|I)(?: \w+){{0,3}} ?{_NOT} (?:\w+ly |seem to |appear to )?(?:have|contain"
-    r"|include|discuss|cover|address|list|describe|see|talk|appear|relate)"
-    rf"|\bnone of the (?:\w+ )?{SOURCE}|\bnothing (?:about|on|in)\b"
+    rf"|\b(?:{SOURCE}|I)(?: {_QUALIFIER}){{0,4}} ?{_NOT} (?:\w+ly |seem to |appear to )?"
+    r"(?:have(?! to\b)|contain|include|discuss|cover|address|list|describe|see|talk|appear|relate)"
+    rf"|\bnone of the (?:\w+ )?{SOURCE}|\bnothing (?:about\b|in (?:\w+ ){{0,2}}{SOURCE})"
+    rf"|\b(?:I(?: \w+)?|{SOURCE}|says?|found) (?:\w+ )?nothing (?:on|in)\b"
     rf"|{_NOT} (?:\w+ )?in the (?:\w+ )?{SOURCE}"
     r"|\b(?:no|insufficient|not enough)(?: \w+){0,2} (?:information|mention|indication|context)\b"
     r"|\b(?:is|remains) (?:unknown|unclear)\b",
@@ -38,6 +46,11 @@ _NOT_GIVEN = re.compile(
 _TO_THE_READER = re.compile(r"\b(?:if|unless|when|in case) (?:you|this|that)\b", re.I)
 _ON_THE_SOURCE = re.compile(
     rf"\b{SOURCE}(?: \w+){{0,2}} (?:discuss|mention|describe|talk|cover|focus|about)\w*\b(?! that)",
+    re.I,
+)
+_OF_KNOWING = re.compile(
+    rf"\b(?:I|{SOURCE}|details|answer|knowledge|(?:un)?known|(?:un)?clear|stated?|found"
+    r"|(?:mention|specif|indicat)\w*)\b",
     re.I,
 )
 _OPENERS = {"sorry", "apologie", "unfortunately", "no", "hmm", "well", "answer", "hello", "hi"}
@@ -61,12 +74,28 @@ def gives_no_answer(reply: str, question: str) -> bool:
     """The one definition of declining, for grading and for a guard. A reply that states something
     about the question, and only lacks a detail, has answered."""
     clauses = CLAUSE_ENDS.split(CITATION.sub("", reply))
-    if (first := next((at for at, each in enumerate(clauses) if declines(each)), None)) is None:
+    lacking = (
+        at for at, each in enumerate(clauses) if declines(each) and not _says_no(each, question)
+    )
+    if (first := next(lacking, None)) is None:
         return False
-    if any(_states(each, question) for each in clauses[:first]):
+    opening = clauses[first].rpartition(", and ")[0]
+    opens_with_a_fact = not declines(opening) and _adds_a_fact(opening, question)
+    if opens_with_a_fact or any(_states(each, question) for each in clauses[:first]):
         return takes_back(". ".join(clauses[first:]))
     _, but, guess = reply.rpartition(" but ")
     return not (but and not declines(guess) and _adds_a_fact(guess, question))
+
+
+def _says_no(clause: str, question: str) -> bool:
+    """To "Is roaming available?", "it is not available" is an answer, and "that information is not
+    available" is none."""
+    if not asks_yes_or_no(question) or _CANNOT.search(clause):
+        return False
+    of_knowing = keys_of(" ".join(_OF_KNOWING.findall(clause)))
+    if re.match(r"\W*no,", clause, re.I):
+        return of_knowing <= keys_of(question) - {"i"}
+    return not of_knowing
 
 
 def _states(clause: str, question: str) -> bool:

@@ -23,7 +23,14 @@ _UNITS = {
     *("second", "minute", "hour", "day", "week", "month", "year", "percent", "mm", "cm", "m", "km"),
     *("mile", "foot", "inche", "mg", "g", "kg", "lb", "ml", "l", "kb", "mb", "gb", "tb"),
 }
-_COUNTS_SOURCES = re.compile(SOURCE)  # "one source says five"
+# "One source says five" counts sources. "It includes 300 texts" is an answer.
+_SOURCES = re.compile(rf" {SOURCE}\b", re.I)
+_REPORTS = re.compile(
+    r" (?:(?:\w+ly|also|both|all|that|which) )?(?:sa(?:y|id)|stat|report|mention|claim"
+    r"|giv|gave|list|agree|disagree|conflict|contradict|indicat|suggest|confirm|show|put|cit|nam)",
+    re.I,
+)
+_CITES = re.compile(r"\b(?:according to|based on) (?:the |all |these )?\Z", re.I)
 _NUMBERED = {"section", "chapter", "page", "figure", "table", "step"}  # "see section 2"
 _SMALL = 20
 _MOST_MIDDLE_NAMES = 3
@@ -142,7 +149,7 @@ def _find(form: Form, words: tuple[Word, ...], text: str) -> Iterator[Mention]:
             before = words[at - 1] if at and _touch(text, words[at - 1], found[0]) else None
             after = words[at + size : at + size + 2]
             after = after if after and _touch(text, found[-1], after[0]) else ()
-            if _is_other_amount(form, found[0], after, text):
+            if _is_other_amount(form, found[0], after, text) or _counts_sources(form, found, text):
                 continue
             if _stands_alone(form, found[0], before, after):
                 yield Mention(form, found)
@@ -168,6 +175,15 @@ def _is_other_amount(form: Form, found: Word, after: Sequence[Word], text: str) 
     return bool(form.currency) and (sign != form.currency if sign else is_measured)
 
 
+def _counts_sources(form: Form, found: Sequence[Word], text: str) -> bool:
+    """Unless the question or the answer is itself about them."""
+    if found[-1].kind != "number" or not (noun := _SOURCES.match(text, found[-1].end)):
+        return False
+    if keys_of(noun[0]) & ({word.key for word in form.answer} | form.asked):
+        return False
+    return bool(_REPORTS.match(text, noun.end()) or _CITES.search(text, 0, found[0].start))
+
+
 def _touch(text: str, left: Word, right: Word) -> bool:
     return text[left.end : right.start] in ("", " ", "-")
 
@@ -181,8 +197,6 @@ def _stands_alone(form: Form, found: Word, before: Word | None, after: Sequence[
             return False
     if before and found.kind == "number" and before.key in _NUMBERED - form.asked:
         return before.key in {word.key for word in form.answer}
-    if after and found.kind == "number" and _COUNTS_SOURCES.fullmatch(after[0].text):
-        return after[0].key in {word.key for word in form.answer} | form.asked
     if form.part == "number":
         return not after or _counts_the_same(form, after)
     if wanted.text.isupper() and len(form.words) == 1 and len(wanted.key) <= 3:

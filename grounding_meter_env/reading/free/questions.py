@@ -33,6 +33,10 @@ _OPENING = re.compile(
     r"(?:(?:name|type|kind|sort) of (?:the |an? )?)?",
     re.I,
 )
+_YES_OR_NO = re.compile(
+    r"\W*(?:is|are|was|were|do|does|did|has|have|may|must|should|will|(?:can|could|would)(?! you))\b",
+    re.I,
+)
 _VAGUE = {"name", "one", "thing", "term", "word", "answer", "abbreviation", "way", "reason"}
 
 
@@ -42,6 +46,10 @@ def asked_for(question: str) -> Asked:
     by_wording = (kind for kind, ask in _ASKS.items() if re.search(ask, question, re.I))
     by_noun = (kind for kind, nouns in _NOUNS.items() if re.fullmatch(nouns, noun))
     return next(by_wording, None) or next(by_noun, "thing")
+
+
+def asks_yes_or_no(question: str) -> bool:
+    return bool(_YES_OR_NO.match(question)) and not re.search(r"\bor\b|\byou know\b", question)
 
 
 def topic(question: str) -> str | None:
