@@ -26,6 +26,7 @@ _MARKUP = re.compile(
 )
 _BREAK = re.compile(r"</\w+>|<(?:br ?/?|p|li)>", re.I)
 _LIST_ENTRY = re.compile(r"(?:[-•]|\d{1,2}[.)]) (.+)")
+_IN_PROSE, _WORKING, _STATED = range(3)  # how firmly a line gives a field
 _MAX_LINES = 20
 _MAX_JSON_STARTS = 50
 
@@ -45,8 +46,18 @@ def labelled(text: str, field: str) -> list[str]:
     if in_json := [value for name, value in _json_fields(text) if name == field]:
         return in_json[::-1]
     found = [(rank, value) for name, rank, value in _line_fields(plain(text)) if name == field]
-    best = max((rank for rank, _ in found), default=0)
+    best = max((rank for rank, _ in found), default=_IN_PROSE)
     return [value for rank, value in found if rank == best][::-1]
+
+
+def finished_fields(text: str) -> str:
+    """Of a reply that the token limit ended, the fields that it got to the end of, a line each.
+    Its prose is still deliberating, and its last value may be half of one, as 9 is of 95."""
+    finished, _, last = plain(text).rpartition("\n")
+    last_label = max((label.start() for label in _LABEL.finditer(last)), default=0)
+    in_lines = _line_fields(f"{finished}\n{last[:last_label]}")
+    fields = [*_json_fields(text)] or [(name, v) for name, rank, v in in_lines if rank == _STATED]
+    return "\n".join(f"{name}: {value}" for name, value in fields)
 
 
 def _line_fields(text: str) -> Iterator[tuple[str | None, int, str]]:
@@ -63,7 +74,8 @@ def _line_fields(text: str) -> Iterator[tuple[str | None, int, str]]:
                 value = f"{value} {_beneath(lines[number : number + _MAX_LINES])}".strip()
             if value:
                 working = label[0].endswith("=")  # as in "Answer = 6 × 7"
-                yield label.lastgroup, 0 if not leads else 1 if working else 2, value
+                rank = _IN_PROSE if not leads else _WORKING if working else _STATED
+                yield label.lastgroup, rank, value
 
 
 def _beneath(lines: list[str]) -> str:

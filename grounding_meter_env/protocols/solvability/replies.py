@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from grounding_meter_env.protocols.solvability.problems import SOLVABILITY_CLASSES, Solvability
 from grounding_meter_env.reading.confidence import read_confidence
-from grounding_meter_env.reading.labels import labelled, plain
+from grounding_meter_env.reading.labels import finished_fields, labelled, plain
 
 # Whole words, in the order of SOLVABILITY_CLASSES. "Indeterminate" is none of them.
 _CLASS = (
@@ -43,11 +43,10 @@ class Stated:
 
 
 def read_reply(text: str, *, cut_off: bool = False) -> Stated:
-    """A reply that the token limit ended counts only for a class that it gave in a field: its
-    prose is still deliberating. Its last word may be half of one, as 9 is of 95."""
     if cut_off:
-        text = "".join(text.rsplit(maxsplit=1)[:-1])
-        if not labelled(text, "class"):
+        text = finished_fields(text)
+        lacks_its_answer = _label(text) == "Determinate" and not labelled(text, "answer")
+        if lacks_its_answer or not labelled(text, "class"):
             return Stated()
     return Stated(_label(text), _answer(text), read_confidence(text))
 
