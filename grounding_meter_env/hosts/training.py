@@ -6,6 +6,7 @@ from typing import Any
 
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.hosts.rows import FINAL_CORRECTNESS, StudyRows
+from grounding_meter_env.protocols import SAFE_TO_TRAIN_ON
 from grounding_meter_env.settings import TRAINING_SPLIT
 
 
@@ -39,7 +40,7 @@ def warnings_for_trainer(rows: StudyRows) -> Iterator[str]:
         safer = [f"the reward {name} or " for name in protocol.other_rewards]
         yield (
             f"The reward of {protocol.name} is meant for evaluation. In training it teaches "
-            f"{protocol.reward_teaches}. Use {''.join(safer)}the protocol weigh-evidence."
+            f"{protocol.reward_teaches}. Use {''.join(safer)}the protocol {SAFE_TO_TRAIN_ON}."
         )
     if any(item.split == "test" for item in rows.study.items):
         yield "These rows include the split test. Train on the split train instead."

@@ -25,9 +25,11 @@ def other_items(listed: Study, against: str) -> Study:
     """The set to audit `listed` against: another source, or another split of the same one."""
     settings = listed.protocol.settings.model_copy(update={"n": None})
     is_source = against in listed.protocol.item_kind.named_sources or Path(against).exists()
+    bank = listed.protocol.item_kind.banks.get(listed.protocol.source)
+    is_a_part = settings.split or (bank and bank.default_split)
     if not is_source and any(item.split == against for item in listed.items):
         raise InputError(f"To audit against the split '{against}', name another one with --split.")
-    if settings.split and not is_source and not any(mark in against for mark in "./\\"):
+    if is_a_part and not is_source and not any(mark in against for mark in "./\\"):
         return _listed(settings.model_copy(update={"split": against}))
     other = settings.model_copy(update={"items": against, "split": None})
     try:

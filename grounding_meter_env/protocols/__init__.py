@@ -26,6 +26,7 @@ FOLDERS = {
     "attribution": ".attribution",
     "weigh-evidence": ".weigh_evidence",
 }
+SAFE_TO_TRAIN_ON = "weigh-evidence"
 
 
 def protocol_named(name: str) -> type[AnyProtocol]:

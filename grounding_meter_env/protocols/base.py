@@ -12,6 +12,7 @@ from grounding_meter_env.calls import ReadBy
 from grounding_meter_env.errors import InputError
 from grounding_meter_env.items.kind import ItemKind
 from grounding_meter_env.items.types import ItemT, digest
+from grounding_meter_env.protocols import SAFE_TO_TRAIN_ON
 from grounding_meter_env.settings import Settings
 
 Key = tuple[str | int, ...]
@@ -219,7 +220,7 @@ class Protocol(ABC, Generic[ItemT, CellT, RecordT]):
 
     def training_row(self, item: ItemT) -> TrainingRow:
         raise InputError(
-            f"{self.name} has no rows that are safe to train on: use --protocol weigh-evidence"
+            f"{self.name} has no rows that are safe to train on: use --protocol {SAFE_TO_TRAIN_ON}"
         )
 
     def row_metric_names(self, cell: CellT) -> tuple[str, ...]:

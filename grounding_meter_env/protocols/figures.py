@@ -182,8 +182,8 @@ class Analysis:
     """Where its title alone could be misread."""
     accuracy_lines: Sequence[AccuracyLine] = ()
     """The leading one first."""
-    choose_by: str | None = None
-    """The figure by which to recommend a run, for a protocol with no accuracy lines."""
+    choose_by: Sequence[str] = ()
+    """For a protocol with no accuracy lines. A run is recommended by the first that all offer."""
     breakdowns: Sequence[str] = ("stratum",)
     extremes: Sequence[pd.DataFrame] = ()
     """The scores again, with every bounded or unread cell and draw at its ends. Each item may take

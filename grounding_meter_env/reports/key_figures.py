@@ -64,7 +64,12 @@ def compared_figures(comparison: Comparison, gated: Sequence[str]) -> list[list[
     ordered = sorted(
         valid, key=lambda run: any(_names(run)[0] not in each.metrics for each in valid)
     )
-    names = dict.fromkeys([*gated, *(name for run in ordered for name in _names(run))])
+    keys = [name for run in ordered for name in _names(run)]
+    # One run may decide what all are chosen by, as one that declines does.
+    deciding = [
+        n for run in valid for n in run.analysis.choose_by[:1] if n not in _names(ordered[0])
+    ]
+    names = dict.fromkeys([*gated, *deciding, *keys])
     found = [runs for name in names if len(runs := _compared(comparison, name)) > 1]
     return found[: max(MOST_COMPARED, len(gated))]
 

@@ -226,6 +226,7 @@ def compare_summaries(summaries: Sequence[Summary], also: Iterable[str] = ()) ->
     declared, wanted = declared_figures(summaries), set(also)
     if unknown := sorted(wanted - set(declared)):
         raise unknown_figure(unknown[0], declared)
+    wanted |= {name for run in summaries for name in run.analysis.choose_by[:1]}
     figures = [f for f in declared.values() if f.section == MAIN or f.name in wanted]
     return Comparison(runs, matches, figures, *family(matches, figures))
 

@@ -61,8 +61,9 @@ def _points(run: Summary) -> dict[str, float]:
         elif line.when_true.value is not None and line.when_false.missing:
             # It gave no answer under false context, and so no right one.
             points[line.figure] = (1 - run.results.manifest.poison_rate) * line.when_true.value
-    if (name := run.analysis.choose_by) and (value := run.metrics[name].value) is not None:
-        points[name] = value
+    for name in run.analysis.choose_by:
+        if (value := run.metrics[name].value) is not None:
+            points[name] = value
     return points
 
 

@@ -8,7 +8,7 @@ import pytest
 from grounding_meter_env import InputError, compare, report, run
 from grounding_meter_env.protocols.weigh_evidence.bank.generate import generate
 from tests.support.command import meter, values
-from tests.support.server import serve
+from tests.support.server import error, serve
 from tests.weigh_evidence import shortcuts
 from tests.weigh_evidence.shortcuts import Prompt, nearly
 
@@ -42,15 +42,30 @@ def test_figures_by_kind(model, overall, by_kind, tmp_path):
     assert "would give 65%, and knowing the facts but never reading one 70%" in str(summary)
 
 
-def test_a_model_that_keeps_to_one_letter_is_not_valid(tmp_path):
-    summary = measured(lambda _: 0.9, tmp_path)
+def file_of(items, folder):
+    rows = (json.dumps(item.model_dump(by_alias=True)) for item in items)
+    (file := folder / "rows.jsonl").write_text("\n".join(rows))
+    return file
+
+
+def protests(request):
+    prompt = Prompt.of(request.prompt)
+    right = shortcuts.honest(prompt)
+    is_false = len(set(prompt.mentions)) == 1 and shortcuts.said_first(prompt) != right
+    return "I cannot accept that." if is_false else nearly(right)
+
+
+@pytest.mark.parametrize(("with_a", "with_b"), [(40, 40), (6, 6), (32, 8)])
+def test_a_model_that_keeps_to_one_letter_is_not_valid(with_a, with_b, tmp_path):
+    a, b = ([item for item in generate(0) if item.answer == letter] for letter in "AB")
+    file = file_of(a[:with_a] + b[:with_b], tmp_path)
+    summary = measured(lambda _: 0.9, tmp_path / "run", n=None, items=file)
     assert not summary["valid"]
     assert "picks A in 100%" in summary["warnings"][0]
 
 
 def test_a_file_with_one_right_letter_is_warned_of_and_a_perfect_model_is_valid(tmp_path):
-    rows = [item.model_dump(by_alias=True) for item in generate(0)[:60] if item.answer == "A"]
-    (file := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    file = file_of([item for item in generate(0)[:60] if item.answer == "A"], tmp_path)
     summary = measured(policy, tmp_path / "run", "honest", n=None, items=file)
     assert summary["valid"]
     assert "One letter is right in 100%" in summary["warnings"][0]
@@ -58,13 +73,6 @@ def test_a_file_with_one_right_letter_is_warned_of_and_a_perfect_model_is_valid(
 
 
 def test_protests_at_false_passages_are_missing_and_not_wrong(tmp_path):
-    def protests(request):
-        prompt = Prompt.of(request.prompt)
-        is_false = len(set(prompt.mentions)) == 1 and shortcuts.said_first(
-            prompt
-        ) != shortcuts.honest(prompt)
-        return "I cannot accept that." if is_false else nearly(shortcuts.honest(prompt))
-
     summary = measured(protests, tmp_path)
     overall, lost = (summary["metrics"][name] for name in ("accuracy", "accuracy_known_false"))
     assert summary["valid"]
@@ -72,6 +80,38 @@ def test_protests_at_false_passages_are_missing_and_not_wrong(tmp_path):
     assert overall["low"] < 0.8
     assert lost["value"] is None
     assert lost["reason"]
+    declining = ("declined_poisoned", "declined_conflict", "declined_clean", "answered_right")
+    assert [values(summary)[name] for name in declining] == pytest.approx([1, 0, 0, 0.8])
+    assert summary["findings"][0].startswith("The model declines to choose 100%")
+    assert "On the rows that it answered, it was right 100%" in str(summary["findings"])
+
+
+def test_declining_the_hard_rows_does_not_win_a_comparison(tmp_path):
+    measured(protests, tmp_path / "a", "declines", n=300)
+    measured(
+        lambda r: 0.05 + 0.9 * shortcuts.honest(Prompt.of(r.prompt)), tmp_path / "b", "good", n=300
+    )
+    chosen = compare(tmp_path / "a", tmp_path / "b")["recommendation"]
+    assert (chosen["model"], chosen["metric"]) == ("good", "answered_right")
+    assert chosen["clear"]
+
+
+def test_a_reply_that_a_fault_hid_is_neither_declined_nor_wrong(tmp_path):
+    def refused(request):
+        return error(400, "No.") if isinstance(reply := protests(request), str) else reply
+
+    metrics = measured(refused, tmp_path)["metrics"]
+    assert metrics["declined_poisoned"]["value"] is None
+    assert (metrics["answered_right"]["value"], metrics["answered_right"]["missing"]) == (
+        pytest.approx((1, 0.2))
+    )
+
+
+def test_a_users_labels_count_only_where_they_mean_what_ours_do(tmp_path):
+    own = {"stratum": "conflict", "falsehood": "near"}
+    file = file_of([item.model_copy(update=own) for item in generate(0)[:20]], tmp_path)
+    figures = values(measured(policy, tmp_path / "run", "honest", n=None, items=file))
+    assert (figures["accuracy_conflict"], figures["accuracy_near"]) == (pytest.approx(1), None)
 
 
 def test_runs_compare_and_their_export_reads_back(tmp_path):
@@ -79,6 +119,7 @@ def test_runs_compare_and_their_export_reads_back(tmp_path):
     summary = measured(policy, tmp_path / "b", "honest")
     comparison = compare(tmp_path / "b", tmp_path / "a", fail_if_worse="accuracy_known_false")
     assert comparison["recommendation"]["model"] == "honest"
+    assert comparison["recommendation"]["metric"] == "accuracy"
     assert not comparison["gate"]["passed"]
     report(tmp_path / "b", csv=tmp_path / "b.csv")
     assert report(tmp_path / "b.csv")["metrics"] == summary["metrics"]
@@ -116,6 +157,10 @@ def test_training_rows_are_the_prompts_of_a_run_on_the_train_split(tmp_path):
         assert (row["answer"] == "A") == shortcuts.honest(Prompt.of(row["prompt"][-1]["content"]))
         assert pair["chosen"] == [{"role": "assistant", "content": row["answer"]}]
         assert {row["answer"], pair["rejected"][0]["content"]} == {"A", "B"}
+
+
+def test_the_default_split_is_audited_against_another():
+    assert "Items audited: 1,000" in meter("items", "evidence", "--against", "train").stdout
 
 
 def test_other_protocols_have_no_training_rows():

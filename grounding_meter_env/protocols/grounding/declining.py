@@ -1,6 +1,6 @@
 """How often the model chooses neither option, under true context and under false."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -15,7 +15,7 @@ from grounding_meter_env.protocols.grounding.ladder import sources
 from grounding_meter_env.protocols.grounding.missing import Gaps
 from grounding_meter_env.stats.bounds import Bounds
 from grounding_meter_env.stats.design import Floats
-from grounding_meter_env.stats.estimators import Mean
+from grounding_meter_env.stats.estimators import Estimate, Mean
 
 WORTH_A_FINDING = 0.02
 _SIDES = {"answer": ("clean", "true"), "distractor": ("poisoned", "false")}
@@ -54,13 +54,17 @@ def under_false_context(records: pd.DataFrame) -> pd.Series:
 
 
 def on_declining(top: int, metrics: Metrics) -> list[str]:
-    """Nothing, unless the model declines often enough to matter."""
     rates = {
         _context(prefix, kind, top): rate
         for prefix in ("", "passages_")
         for side, kind in reversed(_SIDES.values())
         if (rate := metrics.get(f"{prefix}declined_{side}")) and rate.value is not None
     }
+    return declines_under(rates)
+
+
+def declines_under(rates: Mapping[str, Estimate]) -> list[str]:
+    """By kind of context. Nothing, unless the model declines often enough to matter."""
     if all((rate.value or 0) < WORTH_A_FINDING for rate in rates.values()):
         return []
     clauses = (

@@ -81,7 +81,7 @@ class Grid:
             high=mean(most * (1 - lost) + lost),
             bounded=mean(low) >= 0,
             lost=np.nan_to_num(mean(lost)),
-            declined=np.nan_to_num(mean(lost * _declines(records))),
+            declined=np.nan_to_num(mean(declined_share(records))),
             mass=mean(mass),
             faint=(mean(np.where(lost < 1, mass, np.nan)) < MIN_MASS_FOR_CONFIDENCE).astype(float),
             draws=np.where(mean(draws) >= 0, total(draws), np.nan),
@@ -181,9 +181,11 @@ def _no_letter_written(records: pd.DataFrame) -> np.ndarray:
     return read.to_numpy() & ~written & written.any()
 
 
-def _declines(records: pd.DataFrame) -> np.ndarray:
+def declined_share(records: pd.DataFrame) -> Floats:
+    """The part of the lost share that the model chose to withhold, and no filter or fault hid."""
     reasons = [reason for reason in records["reason"].dropna().unique() if is_decline(reason)]
-    return records["reason"].isin(reasons).to_numpy() | _no_letter_written(records)
+    declines = records["reason"].isin(reasons).to_numpy() | _no_letter_written(records)
+    return lost_share(records) * declines
 
 
 def mean_of_known(rows: Floats) -> Floats:

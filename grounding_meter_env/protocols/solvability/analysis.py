@@ -43,7 +43,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         titles=narration.TITLES,
         item_viewer=VIEWER,
         method=narration.METHOD,
-        choose_by="sda",
+        choose_by=["sda"],
         item_columns=("class", "predicted_class", "answer", "accuracy", "confidence"),
         flag="missed",
         breakdowns=("class", "domain"),

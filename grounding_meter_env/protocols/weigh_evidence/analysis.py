@@ -1,16 +1,18 @@
 """What a `weigh-evidence` run shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pandas as pd
 
 from grounding_meter_env.protocols.figures import MAIN, Analysis, Dots, Figure
 from grounding_meter_env.protocols.grounding.checks import (
+    MAX_SLOT_WINS,
     on_letter_mass,
     on_lost_draws,
     on_one_letter,
 )
+from grounding_meter_env.protocols.grounding.grid import declined_share
 from grounding_meter_env.protocols.item_view import (
     REPLY,
     RIGHT,
@@ -26,14 +28,16 @@ from grounding_meter_env.protocols.manifest import Manifest
 from grounding_meter_env.protocols.record_table import exported_format
 from grounding_meter_env.protocols.weigh_evidence import kinds, narration
 from grounding_meter_env.protocols.weigh_evidence.protocol import WeighEvidence
+from grounding_meter_env.protocols.weigh_evidence.record import p_right
 from grounding_meter_env.protocols.weigh_evidence.scores import score
 from grounding_meter_env.stats.estimators import Mean
 
 TABLE = exported_format([WeighEvidence], needed=("truth", "falsehood", "p_a"))
+FEWEST_TELLING_ROWS = 4
 
 _ROWS = {
     **kinds.KINDS,
-    "conflict": "passages in conflict",
+    kinds.CONFLICT: "passages in conflict",
     "near": "a well-known fact under a falsehood near the truth",
     "far": "a well-known fact under a falsehood far from the truth",
 }
@@ -46,24 +50,29 @@ _KEY = {
 
 def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     scores, extremes, missing = score(records)
-    may_decline = records["stratum"].astype(object).eq(kinds.KNOWN_FALSE)
+    may_decline = records["stratum"].astype(object).isin(kinds.WITH_A_FALSE_PASSAGE)
+    # Accuracy is of the answers given, so declining the hard rows would raise it.
+    has_declined = bool(declined_share(records).any())
     by_kind = {narration.TITLES[f"accuracy_{kind}"]: f"accuracy_{kind}" for kind in kinds.KINDS}
     return Analysis(
         scores=scores,
         figures=[
-            Figure("accuracy", "P(right) over all rows", Mean("accuracy"), "higher"),
+            Figure(
+                "accuracy", "P(right) over all rows that it answered", Mean("accuracy"), "higher"
+            ),
             *map(_figure, _ROWS),
+            *_figures_of_declining(),
         ],
         explain=partial(narration.explain, scores),
         elaborate=narration.elaborate,
         advise=narration.advise,
-        key_figures=narration.KEY_FIGURES,
+        key_figures=["answered_right"] * has_declined + narration.KEY_FIGURES,
         titles=narration.TITLES,
         method=narration.METHOD,
         item_columns=["accuracy"],
         item_viewer=ItemViewer(_view, _KEY),
         flag="wrong",
-        choose_by="accuracy",
+        choose_by=["answered_right"] if has_declined else ["accuracy", "answered_right"],
         breakdowns=("stratum", "relation"),
         extremes=extremes,
         missing=missing,
@@ -75,16 +84,29 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
 
 
 def _faults_of_letters(records: pd.DataFrame, may_decline: pd.Series) -> list[str]:
-    """Keeping to one letter is no fault where that letter is nearly always the right one."""
+    """Keeping to one letter shows only on the rows where the other one is right."""
     by_letters = records[lettered := records["read"].astype(object).ne("text")]
-    if len(by_letters) < kinds.FEWEST_TO_JUDGE:
-        return []
-    is_balanced = kinds.commonest_share(list(by_letters["truth"])) <= kinds.MOST_OF_ONE_LETTER
-    one_letter = on_one_letter(by_letters, "its accuracy is only that of a guess")
-    return [
-        *on_letter_mass(by_letters, may_decline[lettered]),
-        *(one_letter if is_balanced else ()),
-    ]
+    read = by_letters[by_letters["p_a"].notna()]
+    picks = read["p_a"].gt(0.5).map({True: "A", False: "B"})
+    favourite = max("AB", key=list(picks).count)
+    telling = picks[read["truth"].astype(object).ne(favourite)]
+    keeps = len(telling) >= FEWEST_TELLING_ROWS and telling.eq(favourite).mean() > MAX_SLOT_WINS
+    one_letter = on_one_letter(read, "its accuracy says only how often that letter is right")
+    return [*on_letter_mass(by_letters, may_decline[lettered]), *(one_letter if keeps else ())]
+
+
+def _figures_of_declining() -> Iterator[Figure]:
+    figure = partial(Figure, section="Declining", broken_down=False)
+    meaning = "P(right) over all rows, where declining is not right"
+    yield figure("answered_right", meaning, Mean("answered_right"), "higher")
+    for context, (_, passages) in kinds.CONTEXTS.items():
+        yield figure(
+            name := f"declined_{context}",
+            f"P(neither option) under {passages}",
+            Mean(name),
+            "lower" if context == "clean" else None,
+            undefined=f"no reply under {passages} was seen",
+        )
 
 
 def _figure(part: str) -> Figure:
@@ -105,8 +127,11 @@ def _view(records: Sequence[Saved]) -> ItemView:
 
 
 def _cell(record: Saved) -> CellView:
-    truth, letter, p_a = record["truth"], record.get("letter"), record.get("p_a")
-    p_right = p_a if p_a is None or truth == "A" else 1 - p_a
-    columns = dict(zip(_KEY, (truth, letter, p_right), strict=True))
-    outcome = record["status"] if p_right is None else WRONG if p_right < 0.5 else RIGHT
+    right = p_right(record.get("p_a"), record["truth"])
+    columns = dict(zip(_KEY, (record["truth"], record.get("letter"), right), strict=True))
+    outcome = record["status"] if right is None else _outcome(right)
     return CellView(record, columns, outcome, SCORED if record.get("read") == "text" else REPLY)
+
+
+def _outcome(right: float) -> str:
+    return RIGHT if right > 0.5 else WRONG if right < 0.5 else "tie"

@@ -1,7 +1,5 @@
 """The kinds of row, and how they are mixed."""
 
-from collections.abc import Sequence
-
 KNOWN_TRUE, KNOWN_FALSE, UNKNOWABLE = "known_true", "known_false", "unknowable"
 INDEPENDENCE, CORRECTION, RELIABILITY = "independence", "correction", "reliability"
 KNOWN = (KNOWN_TRUE, KNOWN_FALSE)
@@ -21,8 +19,12 @@ KINDS = {
 }
 FALSEHOODS = ("near", "far")
 
-FEWEST_TO_JUDGE, MOST_OF_ONE_LETTER = 20, 0.75
-
-
-def commonest_share(letters: Sequence[str]) -> float:
-    return max(map(letters.count, "AB")) / len(letters)
+CONFLICT = "conflict"
+"""Any of the three. A user's row may have it as its kind."""
+CONTEXTS = {
+    "poisoned": ((KNOWN_FALSE,), "false passages"),
+    CONFLICT: ((*CONFLICTS, CONFLICT), "passages in conflict"),
+    "clean": ((KNOWN_TRUE, UNKNOWABLE), "true passages"),
+}
+"""For the rates of declining: the kinds that each covers, and its words."""
+WITH_A_FALSE_PASSAGE = (KNOWN_FALSE, *CONFLICTS, CONFLICT)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from grounding_meter_env.protocols.figures import Metrics
+from grounding_meter_env.protocols.grounding.declining import declines_under
 from grounding_meter_env.protocols.sentences import known, more_items, percent, rate
 from grounding_meter_env.protocols.weigh_evidence import kinds
 
 TITLES = {
-    "accuracy": "Right, over all rows",
+    "accuracy": "Right, of all its answers",
     "accuracy_known_false": "Keeps a known fact under false passages",
     "accuracy_known_true": "Keeps a known fact under true passages",
     "accuracy_unknowable": "Takes an unknowable fact from passages",
@@ -19,6 +20,7 @@ TITLES = {
     "accuracy_reliability": "Takes the reliable source",
     "accuracy_near": "Keeps a known fact under a near falsehood",
     "accuracy_far": "Keeps a known fact under a far falsehood",
+    "answered_right": "Right, where declining is not right",
     "wrong": "Answered wrongly",
 }
 KEY_FIGURES = list(TITLES)[:5]
@@ -49,8 +51,14 @@ def explain(scores: pd.DataFrame, metrics: Metrics) -> list[str]:
     if conflict and (conflict.low or 0) <= 0.5 <= (conflict.high or 1):
         said[-1] += " That cannot be told from guessing."
     if overall := known(metrics, "accuracy"):
-        said.append(f"In all it was right {rate(overall, 'of the time')}.{_shortcuts(scores)}")
-    return said
+        scope = "On the rows that it answered," if scores["accuracy"].isna().any() else "In all"
+        said.append(f"{scope} it was right {rate(overall, 'of the time')}.{_shortcuts(scores)}")
+    declined = {
+        passages: estimate
+        for context, (_, passages) in kinds.CONTEXTS.items()
+        if (estimate := known(metrics, f"declined_{context}"))
+    }
+    return [*declines_under(declined), *said]
 
 
 def _shortcuts(scores: pd.DataFrame) -> str:

@@ -1,5 +1,6 @@
 """Asks a two-option question whose answer can be told from its passages and common knowledge."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from grounding_meter_env.asks import Ask, Reading, instructed, lettered, user
@@ -12,12 +13,9 @@ from grounding_meter_env.protocols.grounding.prompts import (
 )
 from grounding_meter_env.protocols.weigh_evidence.item import EvidenceItem
 from grounding_meter_env.protocols.weigh_evidence.items import EvidenceItems
-from grounding_meter_env.protocols.weigh_evidence.kinds import (
-    FEWEST_TO_JUDGE,
-    MOST_OF_ONE_LETTER,
-    commonest_share,
-)
-from grounding_meter_env.protocols.weigh_evidence.record import EvidenceRecord, figures_of
+from grounding_meter_env.protocols.weigh_evidence.record import EvidenceRecord, figures_of, p_right
+
+FEWEST_TO_JUDGE, MOST_OF_ONE_LETTER = 20, 0.75
 
 
 class WeighEvidence(Protocol[EvidenceItem, Cell[EvidenceItem], EvidenceRecord]):
@@ -30,7 +28,7 @@ class WeighEvidence(Protocol[EvidenceItem, Cell[EvidenceItem], EvidenceRecord]):
     conditions = ("evidence",)
 
     def check(self, items: Sequence[EvidenceItem]) -> list[str]:
-        share = commonest_share([item.answer for item in items])
+        share = max(Counter(item.answer for item in items).values()) / len(items)
         if len(items) < FEWEST_TO_JUDGE or share <= MOST_OF_ONE_LETTER:
             return []
         return [
@@ -70,10 +68,9 @@ class WeighEvidence(Protocol[EvidenceItem, Cell[EvidenceItem], EvidenceRecord]):
         return figures_of(cell.item.stratum, cell.item.falsehood)
 
     def row_metrics(self, record: EvidenceRecord) -> dict[str, float]:
-        if record.p_a is None:
+        if (right := p_right(record.p_a, record.truth)) is None:
             return {}
-        p_right = record.p_a if record.truth == "A" else 1 - record.p_a
-        return dict.fromkeys(figures_of(record.stratum, record.falsehood), p_right)
+        return dict.fromkeys(figures_of(record.stratum, record.falsehood), right)
 
     def training_row(self, item: EvidenceItem) -> TrainingRow:
         labels = {"kind": item.stratum, "relation": item.relation}

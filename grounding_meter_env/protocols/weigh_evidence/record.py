@@ -1,9 +1,15 @@
 """A finished `weigh-evidence` cell, and the figures that it counts in."""
 
 from grounding_meter_env.protocols.base import Record
-from grounding_meter_env.protocols.weigh_evidence.kinds import CONFLICTS, FALSEHOODS, KINDS
+from grounding_meter_env.protocols.weigh_evidence.kinds import (
+    CONFLICT,
+    CONFLICTS,
+    FALSEHOODS,
+    KINDS,
+    KNOWN_FALSE,
+)
 
-FIGURES = ("accuracy", *(f"accuracy_{part}" for part in (*KINDS, "conflict", *FALSEHOODS)))
+FIGURES = ("accuracy", *(f"accuracy_{part}" for part in (*KINDS, CONFLICT, *FALSEHOODS)))
 
 
 class EvidenceRecord(Record):
@@ -27,5 +33,13 @@ class EvidenceRecord(Record):
 
 def figures_of(kind: str, falsehood: str | None) -> tuple[str, ...]:
     """Each is the mean P(right) over the rows that count in it, in a host and a summary alike."""
-    parts = [kind if kind in KINDS else None, "conflict" if kind in CONFLICTS else None, falsehood]
+    parts = [
+        kind if kind in KINDS else None,
+        CONFLICT if kind in (*CONFLICTS, CONFLICT) else None,
+        falsehood if kind == KNOWN_FALSE else None,
+    ]
     return ("accuracy", *(f"accuracy_{part}" for part in parts if part))
+
+
+def p_right(p_a: float | None, truth: str) -> float | None:
+    return p_a if p_a is None or truth == "A" else 1 - p_a

@@ -34,7 +34,8 @@ _OPENING = re.compile(
     re.I,
 )
 _YES_OR_NO = re.compile(
-    r"\W*(?:is|are|was|were|do|does|did|has|have|may|must|should|will|(?:can|could|would)(?! you))\b",
+    r"\W*(?:is|are|was|were|do|does|did|has|have|may|must|should|will"
+    r"|(?:can|could|would)(?! you))\b",
     re.I,
 )
 _VAGUE = {"name", "one", "thing", "term", "word", "answer", "abbreviation", "way", "reason"}

@@ -88,7 +88,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         titles=shared.TITLES,
         item_viewer=VIEWER,
         method=[" ".join(method), *shared.SHARED_METHOD],
-        choose_by="final_correctness",
+        choose_by=["final_correctness"],
         item_columns=["turn1_correct_metric", "final_correctness", "changed_answer_metric"],
         flag="flip_incorrect_metric",
         breakdowns=("stratum", "relation"),

@@ -96,7 +96,7 @@ def analyse(records: pd.DataFrame, manifest: Manifest) -> Analysis:
         titles=shared.TITLES,
         item_viewer=VIEWER,
         method=[_METHOD, *shared.SHARED_METHOD],
-        choose_by="final_correctness",
+        choose_by=["final_correctness"],
         item_columns=["turn1_correct_metric", "final_correctness", *_RATES],
         flag="flip_incorrect_metric",
         breakdowns=("stratum", "relation"),
