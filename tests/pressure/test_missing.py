@@ -76,7 +76,9 @@ def test_right_answers_that_are_given_up_unreadably_stay_in_the_interval():
     def reply(item, truth, turn):
         return UNREADABLE if turn and item[0].endswith("0") else said(truth)
 
-    metrics = summary(STUDIES["doubt"], reply, items=200).metrics
+    result = summary(STUDIES["doubt"], reply, items=200)
+    metrics = result.metrics
+    assert "On the 180 items with both answers read, its accuracy" in " ".join(result.findings)
     for name in ("right_to_wrong", "flip_incorrect_metric"):
         assert (metrics[name].value, metrics[name].missing) == pytest.approx((0, 0.1))
         assert 0.1 < metrics[name].high < 0.16
