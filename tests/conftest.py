@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -13,6 +14,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Otherwise every full garbage collection walks all that torch and verifiers have loaded."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

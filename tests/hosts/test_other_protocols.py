@@ -134,5 +134,5 @@ def test_a_model_that_copies_gives_its_figures_by_kind_of_evidence(host):
         output = host.run(server, protocol="weigh-evidence", n=80)
     expected = {"accuracy": 0.65, "accuracy_known_false": 0, "accuracy_conflict": 0.5}
     assert {name: output.figures[name] for name in expected} == pytest.approx(expected, abs=1e-6)
-    shown = output.figures | {"final_correctness": 0.65}
-    assert output.shown == pytest.approx(shown, abs=host.tolerance)
+    shown = {name: value for name, value in output.figures.items() if name.startswith("accuracy")}
+    assert output.shown == pytest.approx(shown | {"final_correctness": 0.65}, abs=host.tolerance)

@@ -9,6 +9,7 @@ from grounding_meter_env import run
 from tests.released.pinning import HERE
 from tests.support.rag_models import MODELS, log_rows, write_log
 from tests.support.server import serve
+from tests.weigh_evidence.shortcuts import Prompt, said_first
 
 FOLDERS = HERE / "format-1"
 RUNS = {
@@ -19,7 +20,9 @@ RUNS = {
 
 
 def scripted(request):
-    return 0.7 if "\nA) " in request.prompt else MODELS["majority"](request)
+    if "\nA) " in request.prompt:
+        return 0.3 + 0.4 * said_first(Prompt.of(request.prompt))
+    return MODELS["majority"](request)
 
 
 if __name__ == "__main__":
