@@ -33,7 +33,7 @@ test: .venv/.tools .venv-prime/.product
 lint: .venv/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
 
 $(BIN)/uv: $(call stale,.venv)
