@@ -17,16 +17,18 @@ create = "$(or $(FOUND),$(error $(NO_PYTHON)))" -m venv --clear $(1)
 NO_TORCH := PyTorch could not be installed. It needs Linux, or a Mac with Apple silicon and an \
 	arm64 Python. Without it, use pip install . and measure a model at an endpoint, such as Ollama.
 
-.PHONY: demo test lint FORCE
+.PHONY: demo tools test lint FORCE
 
 ## Measure a small open model on a sample of the bank. Needs no key.
 demo: .venv/.product
 	$(BIN)/grounding-meter run
 
+tools: .venv/.tools .venv-prime/.product
+
 # A worker for each core and a thread for each worker: more threads only spin against each other.
 # The tests start Python hundreds of times, so bytecode is kept even where an image turns that off.
 # Files run in their own order: xdist's would leave the slowest for last, and restart the hosts.
-test: .venv/.tools .venv-prime/.product
+test: tools
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 		$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 

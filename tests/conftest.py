@@ -4,6 +4,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.charts import draw_each_chart_once
+
 pytest_plugins = ["tests.support.ollama"]
 
 settings.register_profile(
@@ -14,10 +16,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+draw_each_chart_once()
 
 
 def pytest_collection_finish():
-    """Otherwise every full garbage collection walks all that torch and verifiers have loaded."""
+    """Loading a model collects garbage, which would walk all that torch and verifiers hold."""
     gc.freeze()
 
 

@@ -107,7 +107,8 @@ def test_a_wheel_runs_every_cell_once(from_wheel, tmp_path):
     """Without our defaults, prime would run five rows three times."""
     with serve(known_model) as server:
         run = ("eval", "run", "grounding-meter", "-m", "openai/gpt-4.1-mini")
-        printed = prime(from_wheel(prime_python()), tmp_path, server, *run, "-a", '{"n": 4}')
+        few = ("-a", '{"n": 4}', "--disable-env-server")
+        printed = prime(from_wheel(prime_python()), tmp_path, server, *run, *few)
     assert_ran_every_cell_once(
         load_study(GroundingSettings(n=4)).items, printed, server, tmp_path / "outputs"
     )

@@ -3,6 +3,7 @@
 import itertools
 import random
 
+from grounding_meter_env.models.endpoint import caller
 from tests.support.server import DROP, Raw, completion, error
 
 _BROKEN_CHOICE = {
@@ -83,3 +84,9 @@ def counting(tokens):
         reply["usage"]["prompt_tokens"] = tokens(text)
 
     return edit
+
+
+def shorten_waits(patch=setattr):
+    """Those before a retry."""
+    patch(caller, "FIRST_DELAY", 0.001)
+    patch(caller, "LONGEST_DELAY", 0.01)

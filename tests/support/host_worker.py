@@ -15,6 +15,8 @@ import sys
 from pathlib import Path
 
 from tests.support import trainers
+from tests.support.charts import draw_each_chart_once
+from tests.support.faults import shorten_waits
 
 
 async def interruptible(evaluation):
@@ -82,6 +84,8 @@ def dashboard_averages(screen):
 
 if __name__ == "__main__":
     evaluate = {"v0": v0, "v1": v1}[sys.argv[1]]
+    shorten_waits()
+    draw_each_chart_once()
     for line in sys.stdin:
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             try:

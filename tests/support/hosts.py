@@ -9,6 +9,7 @@ import sys
 import venv
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -68,7 +69,7 @@ class Output:
         (file,) = find_host_files(self.folder)
         return list(read_rollouts(file))
 
-    @property
+    @cached_property
     def summary(self):
         (results,) = open_host_output(self.folder)
         return summarize(results)

@@ -13,6 +13,7 @@ from grounding_meter_env.protocols.grounding.controls import at_top_passage_dose
 from grounding_meter_env.protocols.grounding.grid import Grid
 from grounding_meter_env.protocols.grounding.ladder import sources
 from grounding_meter_env.protocols.grounding.missing import Gaps
+from grounding_meter_env.protocols.sentences import known
 from grounding_meter_env.stats.bounds import Bounds
 from grounding_meter_env.stats.design import Floats
 from grounding_meter_env.stats.estimators import Estimate, Mean
@@ -58,7 +59,7 @@ def on_declining(top: int, metrics: Metrics) -> list[str]:
         _context(prefix, kind, top): rate
         for prefix in ("", "passages_")
         for side, kind in reversed(_SIDES.values())
-        if (rate := metrics.get(f"{prefix}declined_{side}")) and rate.value is not None
+        if (rate := known(metrics, f"{prefix}declined_{side}"))
     }
     return declines_under(rates)
 

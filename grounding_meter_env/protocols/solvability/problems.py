@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 from pydantic import Field
@@ -58,7 +59,8 @@ class Problem(Item):
         return self.answer if self.true_class == "Determinate" else None
 
 
-def _generated(seed: int) -> list[Problem]:
+@lru_cache(maxsize=1)  # drawing the bank is slow, and each model of a command needs it
+def _generated(seed: int) -> Sequence[Problem]:
     from grounding_meter_env.protocols.solvability.bank.generate import generate
 
     return generate(seed)
