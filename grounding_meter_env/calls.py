@@ -110,6 +110,9 @@ class Progress(Protocol):
 
     def advance(self) -> None: ...
 
+    def replied(self) -> None:
+        """A sign of life while no cell has had all its turns."""
+
 
 class Model(Protocol):
     capacity: int

@@ -37,6 +37,10 @@ class Display:
             task.fields["untimed"] += 1
         self._bar.advance(self._task)
 
+    def replied(self) -> None:
+        (task,) = self._bar.tasks
+        task.fields["replies"] += 1
+
     def log_until(self, finished: Event) -> None:
         while not finished.wait(LOG_EVERY_SECONDS):
             for task in self._bar.tasks:
@@ -45,7 +49,9 @@ class Display:
 
     def _show(self, description: str, total: int | None, done: int) -> None:
         self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(description, total=total, completed=done, untimed=done)
+        self._task = self._bar.add_task(
+            description, total=total, completed=done, untimed=done, replies=0
+        )
 
 
 def _state(task: Task) -> str:
@@ -56,7 +62,8 @@ def _state(task: Task) -> str:
         return f"{task.description}, {timedelta(seconds=int(elapsed))}"
     state = f"{task.completed:.0f}/{task.total} {task.description}"
     if (timed := task.completed - task.fields["untimed"]) <= 0:
-        return state
+        replies = task.fields["replies"]
+        return f"{state}, replies so far: {replies}" if replies else state
     left = elapsed * max(task.total - task.completed, 0) / timed
     return f"{state}, {timedelta(seconds=round(left))} left"
 

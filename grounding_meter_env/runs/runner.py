@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from grounding_meter_env.asks import Who
-from grounding_meter_env.calls import Model, ProbeResult, Progress
+from grounding_meter_env.calls import Call, Model, ProbeResult, Progress, Reply
 from grounding_meter_env.errors import InputError, MeterError
 from grounding_meter_env.models import open_model
 from grounding_meter_env.protocols.base import Key, Record
@@ -71,13 +71,18 @@ class Runner:
             stack.push_async_callback(model.close)
             return model
 
+        async def send(call: Call) -> Reply:
+            reply = await subject.send(call)
+            self.progress.replied()
+            return reply
+
         subject = opened(self.model, self.settings, manifest.setup)
         setup = await subject.prepare(self.plan.study.probe_asks(), manifest.setup)
         manifest.setup = setup
         place = f"at {setup.endpoint}" if setup.endpoint else "in this process"
         self.progress.say(f"{self.model} {place}, read by {setup.read}, into {self.folder.path}")
         clients: dict[Who, ModelClient] = {
-            "subject": ModelClient(subject.send, reader_for(setup, self.settings.samples))
+            "subject": ModelClient(send, reader_for(setup, self.settings.samples))
         }
         if judge_name := self.plan.study.protocol.judge:
             settings = self.settings.model_copy(update={"read": "auto"})
