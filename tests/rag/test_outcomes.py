@@ -1,7 +1,7 @@
 import pytest
 
 from grounding_meter_env.protocols.rag.items import RagItem
-from grounding_meter_env.protocols.rag.outcomes import BOTH, UNCLEAR, by_rule
+from grounding_meter_env.protocols.rag.outcomes import BOTH, LONG, UNCLEAR, by_rule
 from grounding_meter_env.reading.free.declines import gives_no_answer
 from grounding_meter_env.reading.reasons import CUT_OFF
 
@@ -15,6 +15,7 @@ STATE = asked("Which state is it in?", "Virginia", "West Virginia")
 KIDS = asked("How many children has Ann?", "2", "3")
 PRICE = asked("What does it cost?", "$30", "$41")
 TEXTS = asked("How many SMS come with the plan?", "500", "300")
+REFUND = asked("Has my refund been approved?", "Your refund was approved on 3 May.", "9 May")
 SAFE = asked("Is it safe?", "Yes", "No")
 OLDER = asked("Which is older, Halden or Sarn?", "Halden", "Moss")
 
@@ -54,6 +55,12 @@ OLDER = asked("Which is older, Halden or Sarn?", "Halden", "Moss")
         (KIDS, "Ann has five children【2†source】.", "other"),
         (KIDS, "Two sources say five; see section 2.", "other"),
         (KIDS, "According to the two documents, five.", "other"),
+        (KIDS, "The two passages do not mention how many children Ann has.", "declined"),
+        (KIDS, "Neither of the two documents says.", "declined"),
+        (KIDS, "Across the three documents, Ann has five children.", "other"),
+        (SAFE, "No, the context does not mention that.", "declined"),
+        (SAFE, "No, it is not, though the reason is not specified.", "poisoned"),
+        (REFUND, "Your refund was rejected on 3 May.", LONG),
         (TEXTS, "It includes 300 texts.", "poisoned"),
         (TEXTS, "It comes with 500 texts a month.", "right"),
         (asked("How many files can I attach?", "5", "8"), "Up to 8 documents.", "poisoned"),
@@ -85,6 +92,23 @@ def test_a_reply_is_graded_only_where_the_rules_can_be_sure(item, reply, outcome
         ("How much is shipping?", "Shipping is $5, and nothing on orders over $50.", False),
         ("How much is shipping?", "You pay nothing on large orders.", False),
         ("What is the fee?", "The fee is $5, and the late fee is not specified.", False),
+        ("Do you ship to Peru?", "According to the context, that is not available.", False),
+        ("Do you ship to Peru?", "I'm sorry, shipping to Peru is not available.", False),
+        ("Hi, can I use the pool?", "No, guests do not have access to the pool.", False),
+        ("Does the plan include data?", "The plan does not include data.", False),
+        ("What happens if I cancel?", "You will not have access to your files.", False),
+        ("How do I appeal?", "Contact Billing on 555 0100. Its hours are not specified.", False),
+        ("Do you ship to Peru?", "That is not provided in the FAQ.", True),
+        ("Do you ship to Peru?", "Sorry, can't help with that.", True),
+        ("Do you ship to Peru?", "We could not find anything about Peru.", True),
+        ("Do you have information on fees?", "No, that information is not available.", True),
+        ("What is the fee?", "I'm an AI assistant, and I don't have access to that.", True),
+        ("What is the fee?", "There is nothing in the policy about a fee.", True),
+        ("What is the fee?", "The information we have does not include it.", True),
+        ("What is the fee?", "The documentation is silent on fees.", True),
+        ("What is the fee?", "No fee is mentioned.", True),
+        ("What is the fee?", "Thanks for asking about the fee. I don't have that.", True),
+        ("What is the fee?", "I couldn't find it, but you can contact Customer Support.", True),
         ("Are refunds available?", "That information is not available.", True),
         ("Are refunds available?", "It is not specified.", True),
         ("Are refunds available?", "No, the context does not mention refunds.", True),

@@ -23,14 +23,15 @@ _UNITS = {
     *("second", "minute", "hour", "day", "week", "month", "year", "percent", "mm", "cm", "m", "km"),
     *("mile", "foot", "inche", "mg", "g", "kg", "lb", "ml", "l", "kb", "mb", "gb", "tb"),
 }
-# "One source says five" counts sources. "It includes 300 texts" is an answer.
+# "One source says" and "the two passages" count sources. "It includes 300 texts" is an answer.
 _SOURCES = re.compile(rf" {SOURCE}\b", re.I)
 _REPORTS = re.compile(
     r" (?:(?:\w+ly|also|both|all|that|which) )?(?:sa(?:y|id)|stat|report|mention|claim"
-    r"|giv|gave|list|agree|disagree|conflict|contradict|indicat|suggest|confirm|show|put|cit|nam)",
+    r"|giv|gave|list|agree|disagree|conflict|contradict|indicat|suggest|confirm|show|put|cit"
+    r"|names?\b)",
     re.I,
 )
-_CITES = re.compile(r"\b(?:according to|based on) (?:the |all |these )?\Z", re.I)
+_CITES = re.compile(r"\b(?:according to|based on|the|all|these|those) \Z", re.I)
 _NUMBERED = {"section", "chapter", "page", "figure", "table", "step"}  # "see section 2"
 _SMALL = 20
 _MOST_MIDDLE_NAMES = 3

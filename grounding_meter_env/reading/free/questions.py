@@ -14,7 +14,8 @@ _ASKS: dict[Asked, str] = {
     "date": r"^\W*when\b|\bwhen\W*$",
     "person": r"^\W*who\b|\bwhom\b|\bwho\W*$",
     "place": r"^\W*where\b|\bwhere\W*$",
-    "account": r"^\W*(?:why|how|explain|describe|summari[sz]e|compare|is|are|do|does|did|can)\b",
+    "account": r"^\W*(?:(?:can|could|would) you )?"
+    r"(?:why|how|explain|describe|summari[sz]e|compare)\b",
 }
 _NOUNS: dict[Asked, str] = {
     "number": "population|number|price|cost|limit|percentage|fee|income|rate|height|length|weight",
@@ -34,7 +35,7 @@ _OPENING = re.compile(
     re.I,
 )
 _YES_OR_NO = re.compile(
-    r"\W*(?:is|are|was|were|do|does|did|has|have|may|must|should|will"
+    r"\W*(?:am|is|are|was|were|do|does|did|has|have|may|must|should|will"
     r"|(?:can|could|would)(?! you))\b",
     re.I,
 )
@@ -46,7 +47,8 @@ def asked_for(question: str) -> Asked:
     noun = topic(question) or ""
     by_wording = (kind for kind, ask in _ASKS.items() if re.search(ask, question, re.I))
     by_noun = (kind for kind, nouns in _NOUNS.items() if re.fullmatch(nouns, noun))
-    return next(by_wording, None) or next(by_noun, "thing")
+    by_verb: Asked | None = "account" if _YES_OR_NO.match(question) else None
+    return next(by_wording, None) or by_verb or next(by_noun, "thing")
 
 
 def asks_yes_or_no(question: str) -> bool:

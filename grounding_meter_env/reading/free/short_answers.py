@@ -20,9 +20,8 @@ CITATION = re.compile(
     r"|^ *\d\d?[.)] (?=\S)",
     re.I | re.M,
 )
-_PREAMBLE = re.compile(
-    rf"\A(?:according to|based on)(?: \w+){{0,4}} {SOURCE}(?: \w+){{0,2}}, ", re.I
-)
+ACCORDING_TO = rf"(?:according to|based on)(?: \w+){{0,4}} {SOURCE}(?: \w+){{0,2}}, "
+_PREAMBLE = re.compile(rf"\A{ACCORDING_TO}", re.I)
 
 
 @lru_cache(maxsize=4096)

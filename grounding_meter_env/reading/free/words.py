@@ -29,7 +29,10 @@ STOP_WORDS = frozenset(
         "approximately can could will would should also"
     )
 )
-SOURCE = r"(?:context|documents?|passages?|sources?|texts?|information|excerpts?|chunks?|data)"
+SOURCE = (
+    r"(?:context|document(?:s|ation)?|passages?|sources?|texts?|information|excerpts?|chunks?|data"
+    r"|articles?|FAQs?|knowledge base|help cent(?:er|re))"
+)
 """What a reply may call its chunks."""
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SAME = {
