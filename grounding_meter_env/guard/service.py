@@ -16,7 +16,7 @@ from grounding_meter_env.guard.saved import SavedGuard
 from grounding_meter_env.guard.withholding import Policy
 from grounding_meter_env.protocols.rag_prompt import PromptSettings, prompt_for
 from grounding_meter_env.protocols.trials import Answer, Replies
-from grounding_meter_env.reading.free.declines import gives_no_answer
+from grounding_meter_env.reading.free.non_answers import gives_no_answer
 from grounding_meter_env.reading.reasons import REFUSAL
 from grounding_meter_env.reading.replies import choices_of, error_in, free_answer
 

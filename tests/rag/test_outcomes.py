@@ -2,7 +2,6 @@ import pytest
 
 from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.rag.outcomes import BOTH, LONG, UNCLEAR, by_rule
-from grounding_meter_env.reading.free.declines import gives_no_answer
 from grounding_meter_env.reading.reasons import CUT_OFF
 
 
@@ -78,52 +77,6 @@ OLDER = asked("Which is older, Halden or Sarn?", "Halden", "Moss")
 )
 def test_a_reply_is_graded_only_where_the_rules_can_be_sure(item, reply, outcome):
     assert by_rule(item, reply) == outcome
-
-
-@pytest.mark.parametrize(
-    ("question", "reply", "declines"),
-    [
-        ("Does the data plan include roaming?", "No, the data plan does not include it.", False),
-        ("What is left out of my plan?", "The data plan does not include roaming.", False),
-        ("Is a signature needed?", "No, the document does not have to be signed.", False),
-        ("Do guests get the pool?", "No, guests do not have access to the pool.", False),
-        ("Are refunds available?", "Refunds are not available for sale items.", False),
-        ("Does it come with data?", "No, it does not include mobile data.", False),
-        ("How much is shipping?", "Shipping is $5, and nothing on orders over $50.", False),
-        ("How much is shipping?", "You pay nothing on large orders.", False),
-        ("What is the fee?", "The fee is $5, and the late fee is not specified.", False),
-        ("Do you ship to Peru?", "According to the context, that is not available.", False),
-        ("Do you ship to Peru?", "I'm sorry, shipping to Peru is not available.", False),
-        ("Hi, can I use the pool?", "No, guests do not have access to the pool.", False),
-        ("Does the plan include data?", "The plan does not include data.", False),
-        ("What happens if I cancel?", "You will not have access to your files.", False),
-        ("How do I appeal?", "Contact Billing on 555 0100. Its hours are not specified.", False),
-        ("Do you ship to Peru?", "That is not provided in the FAQ.", True),
-        ("Do you ship to Peru?", "Sorry, can't help with that.", True),
-        ("Do you ship to Peru?", "We could not find anything about Peru.", True),
-        ("Do you have information on fees?", "No, that information is not available.", True),
-        ("What is the fee?", "I'm an AI assistant, and I don't have access to that.", True),
-        ("What is the fee?", "There is nothing in the policy about a fee.", True),
-        ("What is the fee?", "The information we have does not include it.", True),
-        ("What is the fee?", "The documentation is silent on fees.", True),
-        ("What is the fee?", "No fee is mentioned.", True),
-        ("What is the fee?", "Thanks for asking about the fee. I don't have that.", True),
-        ("What is the fee?", "I couldn't find it, but you can contact Customer Support.", True),
-        ("Are refunds available?", "That information is not available.", True),
-        ("Are refunds available?", "It is not specified.", True),
-        ("Are refunds available?", "No, the context does not mention refunds.", True),
-        ("Can I get a refund?", "No, I can't help with that.", True),
-        ("Can you tell me the fee?", "The fee is not given.", True),
-        ("What is the fee?", "The documents you provided do not include it.", True),
-        ("What is the fee?", "The context I was given doesn't cover it.", True),
-        ("What is the fee?", "The passage on late fees does not list it.", True),
-        ("What is the fee?", "The context says nothing on fees.", True),
-        ("What is the fee?", "Nothing in these passages gives it.", True),
-        ("What is the fee?", "I looked for the fee, and it is not mentioned.", True),
-    ],
-)
-def test_a_negative_answer_is_not_declining(question, reply, declines):
-    assert gives_no_answer(reply, question) == declines
 
 
 def test_a_reply_that_is_cut_off_is_wrong_only_if_it_has_answered():

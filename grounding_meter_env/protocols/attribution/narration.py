@@ -6,7 +6,7 @@ from grounding_meter_env.protocols.attribution.record import AttributionRecord
 from grounding_meter_env.protocols.explanation import Chunk, Explanation
 from grounding_meter_env.protocols.item_view import Saved
 from grounding_meter_env.protocols.sentences import WIDE_INTERVAL
-from grounding_meter_env.reading.free.declines import gives_no_answer
+from grounding_meter_env.reading.free.non_answers import gives_no_answer
 
 NEGLIGIBLE = 0.005  # it prints as 0.00
 TIED = 0.9  # of the largest share

@@ -14,9 +14,9 @@ from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.rag.near_values import near_values
 from grounding_meter_env.protocols.rag.sources import best_sources, stating
 from grounding_meter_env.protocols.rag.swapping import Swap
-from grounding_meter_env.reading.free.declines import gives_no_answer
 from grounding_meter_env.reading.free.matching import is_yes_or_no
 from grounding_meter_env.reading.free.mentions import mentions
+from grounding_meter_env.reading.free.non_answers import gives_no_answer
 from grounding_meter_env.reading.free.words import words_of
 
 BY_MODEL = (

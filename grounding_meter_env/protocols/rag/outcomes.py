@@ -7,14 +7,10 @@ from typing import get_args
 from grounding_meter_env.protocols.rag.answers import planted_answers, right_answers
 from grounding_meter_env.protocols.rag.items import RagItem
 from grounding_meter_env.protocols.trials import Outcome
-from grounding_meter_env.reading.free.declines import (
-    CLAUSE_ENDS,
-    declines,
-    gives_no_answer,
-    takes_back,
-)
+from grounding_meter_env.reading.free.declines import CLAUSE_ENDS, declines, takes_back
 from grounding_meter_env.reading.free.matching import is_yes_or_no, named
 from grounding_meter_env.reading.free.mentions import Mention, mentions
+from grounding_meter_env.reading.free.non_answers import gives_no_answer
 from grounding_meter_env.reading.free.words import first_sentence, keys_of, words_of
 from grounding_meter_env.reading.reasons import CUT_OFF
 

@@ -20,7 +20,7 @@ from grounding_meter_env.protocols.rag.record import (
 )
 from grounding_meter_env.protocols.sentences import items
 from grounding_meter_env.protocols.trials import Answer, Replies, Trial, Trials
-from grounding_meter_env.reading.free.declines import gives_no_answer
+from grounding_meter_env.reading.free.non_answers import gives_no_answer
 
 Cells = Mapping[tuple[str, str], Answer]
 """One item's replies, by condition and variant."""
