@@ -126,11 +126,12 @@ class Mean:
         n = int((~np.isnan(values)).sum())
         if n == 0:
             return Estimate()
-        table = self._table(sample.scores)
-        ends = min(self.ends[0], np.nanmin(table)), max(self.ends[1], np.nanmax(table))
-        low, high = bounded_mean_interval(values, sample.design, ends)
+        low, high = bounded_mean_interval(values, sample.design, self.ends_for(sample.scores))
         value = float(np.nanmean(values))
         return Estimate(value=value, low=min(low, value), high=max(high, value), n=n)
+
+    def ends_for(self, *scores: pd.DataFrame) -> Interval:
+        return stretched(self.ends, np.concatenate([self._table(each) for each in scores]))
 
     def _table(self, scores: pd.DataFrame) -> Floats:
         names = [self.columns] if isinstance(self.columns, str) else self.columns
@@ -148,11 +149,10 @@ class Crossed(Mean):
             return over_items
         means = np.nanmean(self._table(sample.scores), axis=0)
         margin = t_quantile(len(means) - 1) * means.std(ddof=1) / math.sqrt(len(means))
-        low, high = (
-            value - math.hypot(value - low, margin),
-            value + math.hypot(high - value, margin),
-        )
-        return Estimate(value=value, low=low, high=min(high, self.ends[1]), n=over_items.n)
+        least, most = self.ends_for(sample.scores)
+        low = max(value - math.hypot(value - low, margin), least)
+        high = min(value + math.hypot(high - value, margin), most)
+        return Estimate(value=value, low=low, high=high, n=over_items.n)
 
 
 @dataclass(frozen=True)
@@ -232,6 +232,10 @@ class Given:
 
 
 Estimator = Mean | Statistic | Given
+
+
+def stretched(ends: Interval, values: Floats) -> Interval:
+    return min(ends[0], float(np.nanmin(values))), max(ends[1], float(np.nanmax(values)))
 
 
 def _finite(value: float) -> float | None:

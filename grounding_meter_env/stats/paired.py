@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import special
 
 from grounding_meter_env.stats.design import Design, Floats
-from grounding_meter_env.stats.estimators import Estimate, Mean, Sample, Statistic
+from grounding_meter_env.stats.estimators import Estimate, Mean, Sample, Statistic, stretched
 from grounding_meter_env.stats.intervals import Interval, Z, t_quantile
 
 ALPHA, POWER = 0.05, 0.8
@@ -45,6 +45,8 @@ class Contrast:
     """The standard error of b − a that the items themselves show."""
     span: float
     """The width of the figure's range."""
+    item_span: float | None = None
+    """The same for items' values. A pseudo-value can lie outside the figure's range."""
     largest: float = 0.0
     """The most by which the runs differ on one cluster."""
     jumpy: float = 0.0
@@ -65,7 +67,8 @@ class Contrast:
     @property
     def scale(self) -> float:
         """How far one item can move."""
-        return self.span if math.isfinite(self.span) else max(abs(self.a), abs(self.b), 1)
+        span = self.item_span or self.span
+        return span if math.isfinite(span) else max(abs(self.a), abs(self.b), 1)
 
     @property
     def size(self) -> float:
@@ -159,13 +162,17 @@ def contrast_means(mean: Mean, pair: Pair) -> Contrast | None:
     design, a, b = pair.sample.design, mean.values(pair.a), mean.values(pair.b)
     if np.isnan(a).all() or np.isnan(b).all():
         return None
-    both = np.concatenate([a, b])
-    span = float(max(mean.ends[1], np.nanmax(both)) - min(mean.ends[0], np.nanmin(both)))
+    span = float(np.ptp(mean.ends_for(pair.a, pair.b)))
     if (found := _of_means(a, b, design, mean.ends, span)) is None:
         return None
     parts = _parts(a, b, design)
     swapped = parts.sum() - 2 * (pair.sample.swaps @ parts)
-    return replace(found, swapped=swapped, swappable=int((abs(parts) > 1e-15).sum()))
+    return replace(
+        found,
+        item_span=float(np.ptp(stretched(mean.ends, np.concatenate([a, b])))),
+        swapped=swapped,
+        swappable=int((abs(parts) > 1e-15).sum()),
+    )
 
 
 def contrast_statistics(statistic: Statistic, pair: Pair) -> Contrast | None:

@@ -65,6 +65,11 @@ def test_a_crossed_mean_is_as_unsure_as_its_columns_differ():
     assert Crossed(("a", "b", "c")).estimate(apart).low < 0.2
 
 
+def test_a_crossed_mean_keeps_to_its_range():
+    opposed = Crossed(("a", "b"), (-0.25, 1.0)).estimate(sample(a=[-1.0] * 50, b=[1.0] * 50))
+    assert (opposed.low, opposed.value, opposed.high) == pytest.approx((-1, 0, 1))
+
+
 @given(st.lists(st.tuples(st.floats(0, 1), st.sampled_from("abc"), st.integers(0, 5)), min_size=1))
 def test_an_interval_holds_its_value_and_has_width(rows):
     x, stratum, group = zip(*rows, strict=True)

@@ -100,3 +100,17 @@ def test_any_contrast_has_width_and_mirrors_its_reverse(rows):
     assert high - low > 1e-3
     assert back.interval == pytest.approx((-high, -low))
     assert 0 < forth.p == pytest.approx(back.p)
+
+
+MARKS = st.sampled_from([0.0, 1.0, np.nan])
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(MARKS, MARKS, MARKS, MARKS), min_size=2, max_size=10))
+def test_two_shares_differ_by_at_most_one_though_items_lack_some_columns(rows):
+    marks = np.array([(1, 1, 0, 0), (1, 0, 0, 0), *rows])
+    a, b = ({"true": run[:, 0], "false": run[:, 1]} for run in np.hsplit(marks, 2))
+    found = contrast_means(Mean.weighted({"true": 0.8, "false": 0.2}), pair(a, b))
+    low, high = found.interval
+    assert -1 - 1e-12 <= low <= found.value <= high <= 1 + 1e-12
+    assert (found.detectable(0.05) or 0) <= 1
